@@ -1,0 +1,5 @@
+import sys
+
+from symrsv.cli import main
+
+sys.exit(main())

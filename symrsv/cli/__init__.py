@@ -1,0 +1,41 @@
+"""The command line: one module a command, each with ``add_arguments(parser)`` and ``run(arguments)``.
+
+``run`` prints its result and may return an exit status. It imports what it needs when called, so that
+``--help`` loads no mathematics.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from symrsv.errors import Error
+
+COMMANDS = ["identify"]
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="symrsv", description="Exact causal effect analysis.")
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        command = importlib.import_module(f"symrsv.cli.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    arguments = parser.parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"symrsv: warning: {message}", file=sys.stderr)
+            return arguments.run(arguments) or 0
+    except Error as error:
+        print(f"symrsv: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("symrsv: stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

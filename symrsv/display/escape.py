@@ -1,0 +1,20 @@
+"""Users' text as it must be written so that it stays text."""
+
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "]": "{]}",
+    }
+)
+
+
+def latex_text(text: str) -> str:
+    """``text`` for LaTeX's text mode."""
+    return text.translate(_LATEX)

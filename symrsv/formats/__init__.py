@@ -1,0 +1,1 @@
+"""Readers of other tools' models and graphs, one module a format."""
