@@ -4,7 +4,6 @@ Names are imported on first use, so that the command line starts without loading
 """
 
 import importlib
-from typing import TYPE_CHECKING
 
 from symrsv.errors import (
     Error,
@@ -17,14 +16,48 @@ from symrsv.errors import (
     UndefinedValue,
 )
 
+__version__ = "0.1.0"
+
 _HOMES = {
-    "symrsv.identification": "Diagram Identification Joint MAG P PAG Q identify",
-    "symrsv.formats.graphs": "read_graph",
+    "model.model": "Model",
+    "model.problem": "Quantile",
+    "symbols": "Bernoulli Binomial Categorical DiscreteUniform Exponential Gamma LogNormal Normal Phi "
+    "Poisson Uniform switch",
+    "flow": "Flow",
+    "exact.api": "counterfactual path_values plan rsv",
+    "teaching": "game monomials",
+    "sampling": "estimate samples_needed",
+    "comparison": "compare",
+    "theorems": "generic verify",
+    "delta": "delta_method",
+    "identification": "Diagram Identification Joint MAG P PAG Q identify",
+    "formats.graphs": "read_graph",
+    "attribution": "attribute",
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+_MODULES = ("effects", "examples")
+
+__all__ = [
+    "Error",
+    "InvalidGraph",
+    "ModelError",
+    "NoClosedForm",
+    "NotApplicable",
+    "NotIdentifiable",
+    "TooLarge",
+    "UndefinedValue",
+]
+__all__ += [*_HOME_OF, *_MODULES]
 
 
 def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return importlib.import_module(f"symrsv.{name}")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'symrsv' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOME_OF[name]), name)
+    globals()[name] = getattr(importlib.import_module(f"symrsv.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,73 @@
+"""The options that the commands on a model share."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from symrsv.errors import ModelError
+
+if TYPE_CHECKING:
+    from symrsv.model.model import Model
+
+
+def add_change_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--change",
+        action="append",
+        default=[],
+        metavar="X=0:1",
+        help="a source with its background and foreground; X=0 holds it fixed",
+    )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model file, or example:NAME")
+    add_change_argument(parser)
+    parser.add_argument("--set", action="append", default=[], metavar="a=0.5", help="a parameter's value")
+    parser.add_argument("--outcome", metavar="Y", help="by default, the only node without children")
+    parser.add_argument(
+        "--cut", action="append", metavar="M", help="allow a source that descends from another source"
+    )
+    parser.add_argument(
+        "--budget", type=float, default=60, metavar="SECONDS", help="work to allow (default 60)"
+    )
+
+
+def assignments(items: list[str], option: str, form: str) -> dict[str, str]:
+    """``NAME=VALUE`` options as a mapping. Backticks quote a name that holds an equals sign."""
+    values: dict[str, str] = {}
+    for item in map(str.strip, items):
+        name, sign, value = item[1:].partition("`=") if item.startswith("`") else item.partition("=")
+        name = name.strip()
+        if not (name and sign and value.strip()):
+            raise ModelError(f"Write {option} {form}, not {option} {item}.")
+        if name in values:
+            raise ModelError(f"{option} names {name} twice. Remove one.")
+        values[name] = value.strip()
+    return values
+
+
+def read_change(items: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The background and the foreground that ``--change`` options give."""
+    import re
+
+    background, foreground = {}, {}
+    for name, change in assignments(items, "--change", "X=0:1").items():
+        sides = re.fullmatch(r'((?:"[^"]*"|[^:"])+)(?::((?:"[^"]*"|[^:"])+))?', change)
+        if not sides:
+            raise ModelError(f"Write --change {name}=BACKGROUND:FOREGROUND, not {name}={change}.")
+        background[name], foreground[name] = sides[1].strip(), (sides[2] or sides[1]).strip()
+    return background, foreground
+
+
+def read_call(arguments: argparse.Namespace) -> tuple[tuple["Model", Any, Any], dict[str, Any]]:
+    """The (model, background, foreground) and the keywords that `add_model_arguments` asked for."""
+    from symrsv.model.model import Model
+
+    background, foreground = read_change(arguments.change) if arguments.change else (None, None)
+    keywords = {
+        "params": assignments(arguments.set, "--set", "a=0.5"),
+        "outcome": arguments.outcome,
+        "cut": arguments.cut,
+        "budget": arguments.budget,
+    }
+    return (Model.read(arguments.model), background, foreground), keywords

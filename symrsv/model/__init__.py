@@ -1,0 +1,1 @@
+"""From text or SymPy objects to a model, and from a model with a change to a problem."""

@@ -1,0 +1,221 @@
+"""A call's arguments, checked once and turned into a problem."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import sympy
+
+from symrsv.errors import ModelError
+from symrsv.inputs import suggestion
+from symrsv.model.bindings import Bindings
+from symrsv.model.checks import ancestors_first
+from symrsv.model.groups import group_equations
+from symrsv.model.model import Key, Model
+from symrsv.model.problem import ROOT, Edge, Evidence, Functional, Problem, Quantile
+from symrsv.model.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
+from symrsv.symbols import name_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Values = Mapping[Key, Any]
+
+
+class Setting(TypedDict, total=False):
+    """The keywords of every function that takes a model and a change."""
+
+    params: Values | None
+    outcome: Key | None
+    cut: Iterable[Key] | None
+    functional: Functional
+    observed: Values | None
+    population: "pd.DataFrame | None"
+    groups: Mapping[str, Iterable[Key]] | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a flow says of its question: the graph, the change, and how to show the values."""
+
+    outcome: str
+    sources: Mapping[str, tuple[str, str]]
+    """Each source's background and foreground, as text."""
+    nodes: tuple[str, ...]
+    """Those on a path from a source to the outcome, parents first."""
+    edges: tuple[Edge, ...]
+    """Those on such a path."""
+    all_parents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The whole model's graph, whose other nodes and edges carry 0."""
+    functional: Functional = "mean"
+    decimals: bool = False
+    """Whether the input had decimals, so that people expect them back."""
+    parameters: tuple[str, ...] = ()
+    """The parameters left without a value, whether or not the answer depends on them."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """A problem for the methods, with what is needed to word their answer."""
+
+    problem: Problem
+    outline: Outline
+    changes: Mapping[str, tuple[Term, Term]]
+    """Each source's background and foreground."""
+    symbols: Mapping[str, sympy.Symbol]
+    """The user's own symbols, by name."""
+    functions: Mapping[str, sympy.FunctionClass]
+
+
+def ask(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    params: Values | None = None,
+    outcome: Key | None = None,
+    cut: Iterable[Key] | None = None,
+    functional: Functional = "mean",
+    observed: Values | None = None,
+    population: "pd.DataFrame | None" = None,
+    groups: Mapping[str, Iterable[Key]] | None = None,
+) -> Question:
+    if not isinstance(model, Model):
+        raise ModelError(f"Expected a Model, not {type(model).__name__}. Build one with Model or Model.read.")
+    if not isinstance(functional, Quantile) and functional not in ("mean", "variance"):
+        raise ModelError(f'The functional is "mean", "variance" or a Quantile, not {functional!r}.')
+    bindings = Bindings(model, background, foreground, params, observed, population)
+    changes = bindings.changes
+    outcome = model.choose_outcome(outcome)
+    if outcome in changes:
+        raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
+    _check_cuts(model, changes, model.known(() if cut is None else cut, "node to cut"))
+
+    # Sources lose their parents, and parameters are no nodes.
+    parents = dict.fromkeys(changes, ()) | {
+        node: tuple(name for name in reads if name in changes or name in model.equations)
+        for node, reads in model.parents.items()
+        if node not in changes
+    }
+    order = ancestors_first(parents, [outcome], AssertionError)
+    factual = ancestors_first(model.parents, bindings.observed, AssertionError)
+    written = _write_out(model, {*factual, *order} - (changes.keys() - factual), bindings)
+    equations = {node: _source(*changes[node]) if node in changes else written[node] for node in order}
+    evidence = _evidence(model, factual, written, bindings)
+    all_parents = dict(model.parents)
+    members: dict[str, tuple[str, ...]] = {}
+    sources = {name: bindings.describe_change(name) for name in changes}
+    if groups:
+        equations, members, parents, all_parents, sources = group_equations(
+            model, groups, equations, parents, sources
+        )
+        order = list(equations)
+    problem = Problem(equations, functional, evidence, bindings.read_population(), members)
+
+    on_paths: dict[str, None] = {}
+    for node in order:
+        if node in sources or any(parent in on_paths for parent in parents[node]):
+            on_paths[node] = None
+    nodes = (*(name for name in sources if name in on_paths), *(n for n in on_paths if n not in sources))
+    if any(parents[name] for name in sources):
+        nodes = tuple(on_paths)
+    edges = tuple((parent, node) for node in nodes for parent in parents[node] if parent in on_paths)
+    decimals, free = bindings.reader.decimals, tuple(bindings.free)
+    outline = Outline(outcome, sources, nodes, edges, all_parents, functional, decimals, free)
+    return Question(problem, outline, changes, bindings.symbols, bindings.reader.functions)
+
+
+def _source(background: Term, foreground: Term) -> Term:
+    return background if background == foreground else Apply("if", (Name(ROOT), foreground, background))
+
+
+def _check_cuts(model: Model, sources: Mapping[str, object], cut: list[str]) -> None:
+    for name in cut:
+        if name not in sources:
+            raise ModelError(f"cut lists {name}, which is not a source. Give it a background value.")
+    above: dict[str, str] = {}
+    for node, parents in model.parents.items():
+        source = next((above.get(name, name) for name in parents if name in sources or name in above), None)
+        if source is None:
+            continue
+        above[node] = source
+        if node in sources and node not in cut:
+            raise ModelError(
+                f"{node} descends from the source {source}, so giving it a value would cut its equation and "
+                f"the paths through it. Leave it out; or, to intervene on it, pass cut=[{node!r}]; or, for "
+                "an individual's data, use observed=."
+            )
+
+
+def _evidence(
+    model: Model, above: list[str], written: dict[str, Term], bindings: Bindings
+) -> Evidence | None:
+    observed = {name: value for name, value in bindings.observed.items() if name in model.equations}
+    if not observed:
+        return None
+    equations = {}
+    for name in above:
+        if name in model.equations:
+            equations[name] = written[name]
+        elif name in bindings.changes:
+            if name not in bindings.observed:
+                raise ModelError(
+                    f"observed must include the source {name}, which lies above an observed node."
+                )
+            equations[name] = bindings.observed[name]
+    return Evidence(equations, observed)
+
+
+def _write_out(model: Model, nodes: set[str], bindings: Bindings) -> dict[str, Term]:
+    """The equations of ``nodes``, with parameters filled in and draws numbered."""
+    written, slots = {}, 0
+    for node, term in model.equations.items():
+        if node in nodes:
+            slots += _count_draws(term)
+            written[node] = _fill(term, bindings, slots - 1)[0]
+    return written
+
+
+def _count_draws(term: Term) -> int:
+    if not isinstance(term, BRANCHING):
+        return 0
+    counts = [_count_draws(arg) for arg in term.args]
+    if isinstance(term, Apply) and term.op == "if":
+        return counts[0] + max(counts[1:])
+    return sum(counts) + isinstance(term, Draw)
+
+
+def _fill(term: Term, bindings: Bindings, slot: int) -> tuple[Term, int]:
+    """The term with its draws numbered downward from ``slot``, in reading order, and the next free slot."""
+    if isinstance(term, Name):
+        return bindings.meaning(term), slot
+    if not isinstance(term, BRANCHING):
+        return term, slot
+    if isinstance(term, Apply) and term.op == "if":
+        condition, slot = _fill(term.args[0], bindings, slot)
+        # Exclusive branches share their draws.
+        then, after_then = _fill(term.args[1], bindings, slot)
+        otherwise, after_otherwise = _fill(term.args[2], bindings, slot)
+        return Apply("if", (condition, then, otherwise)), min(after_then, after_otherwise)
+    own, args = slot, []
+    slot -= isinstance(term, Draw)
+    for arg in term.args:
+        arg, slot = _fill(arg, bindings, slot)
+        args.append(arg)
+    if not isinstance(term, Draw):
+        return with_args(term, args), slot
+    if term.distribution == "Normal" and args[0] != ZERO:
+        # As a sum, the mean shows its structure to the planner.
+        return apply("+", args[0], Draw("Normal", (ZERO, args[1]), own)), slot
+    return Draw(term.distribution, tuple(args), own), slot
+
+
+def edge_of(outline: Outline, key: object) -> Edge:
+    """An edge of the model, given as a pair of names or symbols."""
+    if not (isinstance(key, tuple | list) and len(key) == 2):
+        raise ModelError(f"An edge is a pair of names, such as ('X', 'Y'), not {key!r}.")
+    start, end = map(name_of, key)
+    if start not in outline.all_parents.get(end, ()):
+        known = [f"{parent} -> {node}" for node, parents in outline.all_parents.items() for parent in parents]
+        raise ModelError(f"The model has no edge {start} -> {end}.{suggestion(f'{start} -> {end}', known)}")
+    return start, end

@@ -1,0 +1,121 @@
+"""Model text as tokens, and errors that point into it."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from symrsv.errors import ModelError
+
+KEYWORDS = frozenset({"if", "else", "and", "or", "not", "True", "False"})
+
+# After a first letter: letters, digits, dots, and the marks that many scripts combine with letters.
+_NAME = r"[^\W\d][\w.\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff]*"
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_TOKEN = re.compile(
+    rf"""[^\S\n]*(?:
+      (?P<name>{_NAME})
+    | (?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?[0-9]+)?)
+    | (?P<operator>\*\*|->|[<>=!]=|[-+*/^<>=(),:;\n−–×·⋅÷≤≥≠→])
+    | (?P<quoted>`(?:[^`\n]|``)+`)
+    | (?P<label>"(?:[^"\n]|"")*"|'[^'\n]*'|[“„][^“”\n]*[”“]|‘[^’\n]*’)
+    | (?P<comment>\#[^\n]*|\Z)
+    | (?P<other>.)
+    )""",
+    re.VERBOSE,
+)
+_SPELLINGS = dict(
+    zip("^−–×·⋅÷≤≥≠→", ["**", "-", "-", "*", "*", "*", "/", "<=", ">=", "!=", "->"], strict=True)
+)
+_ADVICE = {
+    **dict.fromkeys("[]{}", "Use round brackets."),
+    **dict.fromkeys(
+        "\"'“”‘’", "Close the quotes on the same line, or put backticks around a name like `c'`."
+    ),
+    "`": "Close the backticks on the same line.",
+    "&": "Write `and`.",
+    "|": "Write `or`, or abs(...).",
+    "!": "Write `not`.",
+    "%": "Write a percentage as a decimal, such as 0.05.",
+    "~": "Write `Y = ...`, or read lavaan syntax with Model.from_lavaan.",
+    "?": "Write `a if condition else b`.",
+}
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉.", "0123456789_")
+
+
+class Token(NamedTuple):
+    """``kind`` is name, number, label or end (of a statement), or else the operator or keyword itself."""
+
+    kind: str
+    text: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text, and what to call it in errors."""
+
+    text: str
+    file: str | None = None
+
+    def error(self, message: str, offset: int | None) -> ModelError:
+        """An error that quotes the line at ``offset`` and points at the column."""
+        if offset is None:
+            return ModelError(f"{self.file}: {message}" if self.file else message, self.file)
+        start = self.text.rfind("\n", 0, offset) + 1
+        line, column = self.text.count("\n", 0, start) + 1, offset - start + 1
+        left = max(start, offset - 60)
+        excerpt = self.text[left : offset + 40].partition("\n")[0].replace("\t", " ")
+        place = f"{self.file + ', ' if self.file else ''}line {line}, column {column}"
+        pointer = " " * (offset - left) + "^"
+        return ModelError(f"{place}: {message}\n    {excerpt}\n    {pointer}", self.file, line, column)
+
+
+def _is_identifier(name: str) -> bool:
+    return name.isascii() or name.translate(_SUBSCRIPTS).isidentifier()
+
+
+def quote(name: str, always: bool = False) -> str:
+    """A name as model text spells it."""
+    if not always and re.fullmatch(_NAME, name) and _is_identifier(name) and name not in KEYWORDS:
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def tokenize(source: Source) -> list[Token]:
+    tokens, open_brackets = [], []
+    for match in _TOKEN.finditer(source.text):
+        kind = str(match.lastgroup)
+        text, offset = match[kind], match.start(kind)
+        if kind == "name":
+            if text in KEYWORDS:
+                kind = text
+            elif not _is_identifier(text):
+                advice = f"Write a power with **, or put backticks around the name: `{text}`."
+                raise source.error(f"{text} is not a name. {advice}", offset)
+        elif kind == "operator":
+            kind = _SPELLINGS.get(text, text)
+            if kind == "(":
+                open_brackets.append(offset)
+            elif kind == ")":
+                if not open_brackets:
+                    raise source.error(
+                        "This bracket was never opened. Remove it, or add its partner.", offset
+                    )
+                open_brackets.pop()
+            elif kind in "\n;":
+                if open_brackets and kind == "\n":
+                    continue
+                kind = "end"
+        elif kind == "quoted":
+            kind, text = "name", text[1:-1].replace("``", "`")
+        elif kind == "label":
+            text = text[1:-1].replace('""', '"') if text[0] == '"' else text[1:-1]
+        elif kind == "comment":
+            continue
+        elif kind == "other":
+            advice = _ADVICE.get(text, "Remove it, or put backticks around the name that holds it.")
+            raise source.error(f"Unexpected character {text!r}. {advice}", offset)
+        tokens.append(Token(kind, text, offset))
+    if open_brackets:
+        raise source.error("This bracket is never closed. Add its partner.", open_brackets[-1])
+    return [*tokens, Token("end", "", len(source.text))]
