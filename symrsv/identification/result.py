@@ -1,0 +1,187 @@
+"""``identify``, and the answer that it gives."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from symrsv.display.escape import latex_text
+from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
+from symrsv.formats.listing import name_of, quoted
+from symrsv.identification import terms
+from symrsv.identification.algorithms import Derivation, Query, derive
+from symrsv.identification.counterexamples import counterexample
+from symrsv.identification.estimands import Algebra, Product, free_in
+from symrsv.identification.evaluation import evaluate
+from symrsv.identification.formulas import effect_formula
+from symrsv.identification.graphs import Diagram, Graph, Names
+from symrsv.identification.joint import Joint, check_joint
+from symrsv.identification.notation import Notation
+from symrsv.identification.steps import Effect, Step, derivation_steps, failure, q_form
+
+
+def identify(graph: Graph, treatment: Names, outcome: Names, given: Names = ()) -> Identification:
+    """Whether the graph and the observed distribution determine P(outcome | do(treatment), given), and how.
+
+    Each of the three is a name or a list of names. From a MAG or a PAG, the effect is identifiable if one
+    formula gives it in every diagram of the class. The algorithms are complete: "not identifiable" is final.
+    """
+    if not isinstance(graph, Graph):
+        raise InvalidGraph('identify takes a Diagram, a MAG or a PAG, such as Diagram("Z -> X; X -> Y").')
+    graph.representative()
+    query = Query(graph.mask(treatment), graph.mask(outcome), graph.mask(given))
+    if not query.outcome:
+        raise InvalidGraph("The outcome is empty. Name at least one node.")
+    for first, second in ("treatment", "outcome"), ("treatment", "given"), ("outcome", "given"):
+        if shared := getattr(query, first) & getattr(query, second):
+            raise InvalidGraph(
+                f"The {first} and the {second} nodes overlap in {graph.listed(shared)}. Keep each node in "
+                "one."
+            )
+    return Identification(graph, derive(graph.confounding, query))
+
+
+class Identification:
+    """The answer of ``identify``. Formulas, steps and counterexamples are worked out when first asked for."""
+
+    def __init__(self, graph: Graph, derivation: Derivation) -> None:
+        self.graph, self._derivation, self._query = graph, derivation, derivation.queries[0]
+        self.treatment, self.outcome, self.given = map(graph.named, self._query)
+        self.identifiable: bool = derivation.identifiable
+
+    def __bool__(self) -> bool:
+        return self.identifiable
+
+    @property
+    def effect(self) -> sympy.Expr:
+        """The quantity asked for, such as ``P(Y | do(X))``."""
+        return Effect.of(Notation(self.graph.names), self._query)
+
+    @property
+    def reason(self) -> str | None:
+        """Where the algorithm stuck; None if the effect is identifiable."""
+        return None if self.identifiable else failure(self.graph, self._derivation)
+
+    def _require_identifiable(self) -> None:
+        if not self.identifiable:
+            raise NotIdentifiable(f"{self._verdict()}. {self.reason} See counterexample().")
+
+    @cached_property
+    def q_expr(self) -> sympy.Expr:
+        """The effect in terms Q[C], each the distribution of C when all other variables are set."""
+        self._require_identifiable()
+        return q_form(self.graph, self._derivation.queries[-1], self._derivation.pieces)
+
+    @cached_property
+    def _formula(self) -> Product:
+        self._require_identifiable()
+        return effect_formula(Algebra(self.graph.representative()), self._query, self._derivation.queries[-1])
+
+    @cached_property
+    def expr(self) -> sympy.Expr:
+        """The effect in the observed distribution."""
+        taken = free_in(self._formula) | sum(self._query)
+        return Notation(self.graph.names, taken).formula(self._formula)
+
+    @property
+    def idle(self) -> list[str]:
+        """Variables that appear in ``expr`` although its value does not depend on them."""
+        return self.graph.named(free_in(self._formula) & ~sum(self._query))
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The derivation. Each step has a ``rule``, a ``text`` and an equation ``left = right``."""
+        steps = list(derivation_steps(self.graph, self._derivation))
+        if self.reason:
+            return [*steps, Step("Fail", self.reason)]
+        return [*steps, Step("Result", "substitute, and simplify.", self.effect, self.expr)]
+
+    def evaluate(self, joint: Joint, at: Mapping[Any, Any]) -> Any:
+        """The effect's value at the states in ``at``: exact for an exact table, and otherwise a float.
+
+        An idle variable that ``at`` leaves out takes its likeliest state at which the formula is defined.
+        """
+        expression = self.expr
+        check_joint(joint)
+        if not isinstance(at, Mapping):
+            raise InvalidGraph('at must map names to states, as in {"X": 1, "Y": 0}.')
+        at = {name_of(name): state for name, state in at.items()}
+        asked, free = sum(self._query), free_in(self._formula)
+        if stray := self.graph.mask(at) & ~asked & ~free:
+            raise InvalidGraph(
+                f"{self.effect} does not involve {self.graph.listed(stray)}. Leave that out of at, or to "
+                "condition on it, pass it to identify as given."
+            )
+        if missing := asked & free & ~self.graph.mask(at):
+            raise InvalidGraph(f"{self.effect} needs a state for {self.graph.listed(missing)}. Add it to at.")
+        return evaluate(expression, joint, at, self.idle)
+
+    def counterexample(self) -> Diagram:
+        """A diagram of the graph's class in which the effect is not identifiable.
+
+        For a MAG or a PAG this is a bounded search, which on a large graph may raise ``TooLarge``.
+        """
+        if self.identifiable:
+            raise NotApplicable(f"{self._verdict()}, so there is no counterexample. See expr.")
+        if isinstance(self.graph, Diagram):
+            return self.graph
+        return Diagram.from_structure(counterexample(self.graph.structure, self._derivation), self.graph)
+
+    def _verdict(self) -> str:
+        return f"{self.effect} is {self._finding()}"
+
+    def _finding(self) -> str:
+        return f"{'' if self.identifiable else 'not '}identifiable from this {self.graph.title}"
+
+    def _forms(self) -> tuple[list[sympy.Expr], str | None]:
+        """The formulas that can be written, and a remark on them."""
+        if not self.identifiable:
+            return [], self.reason
+        try:
+            idle = ", ".join(map(quoted, self.idle))
+        except TooLarge as error:
+            return [self.q_expr], str(error)
+        return [self.q_expr, self.expr], f"The value does not depend on {idle}." if idle else None
+
+    def __repr__(self) -> str:
+        forms, remark = self._forms()
+        lines = [self._verdict() + (":" if forms else "."), *(f"  = {form}" for form in forms)]
+        return "\n".join([*lines, remark] if remark else lines)
+
+    def latex(self) -> str:
+        """The answer for LaTeX's math mode. It needs the package amsmath."""
+        forms, remark = self._forms()
+        notes = [
+            f"{self._finding()}.",
+            *textwrap.wrap(remark or "", 80),
+        ]
+        rows = [f"&= {terms.latex(form)}" for form in forms] + [
+            rf"&\quad \text{{{latex_text(note)}}}" for note in notes
+        ]
+        return (
+            "\\begin{aligned}\n" + terms.latex(self.effect) + " " + " \\\\\n".join(rows) + "\n\\end{aligned}"
+        )
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.latex()}$$"
+
+    def to_dict(self, steps: bool = False) -> dict[str, Any]:
+        """The answer as data that ``json.dumps`` takes."""
+        forms, remark = self._forms()
+        texts = [*map(str, forms), None, None]
+        answer: dict[str, Any] = {
+            "kind": self.graph.kind,
+            "treatment": self.treatment,
+            "outcome": self.outcome,
+            "given": self.given,
+            "identifiable": self.identifiable,
+            "q_expr": texts[0],
+            "expr": texts[1],
+            "idle": self.idle if texts[1] else [],
+            "reason": None if texts[1] else remark,
+        }
+        return answer | {"steps": [step.to_dict() for step in self.steps]} if steps else answer

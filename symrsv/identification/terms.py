@@ -1,0 +1,219 @@
+"""The SymPy classes of a formula: the terms ``P`` and ``Q``, and sums over a variable's states.
+
+A term keeps each variable's name apart from its value, which starts as the symbol of that name. So
+``P("Y", "X").subs("X", 1)`` is ``P(Y | X=1)``. A summed variable's value is a ``Bound`` symbol, which equals
+no ordinary symbol; substitution therefore never reaches into a sum or is captured by one.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy
+from sympy.core.symbol import Str
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.pretty.stringpict import prettyForm
+
+from symrsv.display.escape import latex_text
+from symrsv.formats.listing import name_of, quoted
+from symrsv.identification.graphs import name_list, natural_key
+
+
+class Bound(sympy.Symbol):
+    """The value of a summed variable. Its name is the variable's, with primes where that one is taken."""
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        stem = self.name.rstrip("'")
+        return latex_name(stem) + self.name[len(stem) :]
+
+
+class Event(sympy.Basic):
+    """A variable at a value."""
+
+    def __new__(cls, name: str | Str, value: Any = None) -> Event:
+        name = Str(name) if isinstance(name, str) else name
+        if value is None:
+            value = sympy.Symbol(name.name)
+        value = Str(value) if isinstance(value, str) else sympy.sympify(value, strict=True)
+        return super().__new__(cls, name, value)
+
+    @property
+    def name(self) -> str:
+        return self.args[0].name
+
+    @property
+    def value(self) -> sympy.Basic:
+        return self.args[1]
+
+    @property
+    def _primes(self) -> str | None:
+        """What follows the name where the value is just the variable's own symbol, and None otherwise."""
+        if isinstance(self.value, Bound) or (self.value.is_Symbol and self.value.name == self.name):
+            return self.value.name[len(self.name) :]
+        return None
+
+    def _sympystr(self, printer: Any) -> str:
+        if self._primes is not None:
+            return quoted(self.name) + self._primes
+        value = repr(self.value.name) if isinstance(self.value, Str) else printer._print(self.value)
+        return f"{quoted(self.name)}={value}"
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        if self._primes is not None:
+            return latex_name(self.name) + self._primes
+        named = isinstance(self.value, Str | sympy.Symbol)
+        value = latex_name(self.value.name) if named else printer._print(self.value)
+        return f"{latex_name(self.name)}{{=}}{value}"
+
+
+def latex_name(name: str) -> str:
+    """A name for math mode: a letter with a numeric subscript, or else upright text."""
+    if short := re.fullmatch("([A-Za-z])([0-9]*)", name):
+        return f"{short[1]}_{{{short[2]}}}" if short[2] else name
+    parts = re.split("([α-ρσ-ωΓΔΘΛΞΠΣΥΦΨΩ])", name)
+    return " ".join(
+        _greek(part) if place % 2 else rf"\text{{{latex_text(part)}}}"
+        for place, part in enumerate(parts)
+        if part
+    )
+
+
+def _greek(letter: str) -> str:
+    """pdfLaTeX takes Greek letters only as commands."""
+    word = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return "o" if word == "omicron" else "\\" + (word.capitalize() if letter.isupper() else word)
+
+
+def events(variables: Any) -> sympy.Tuple:
+    """The events meant by a name, several names, or a mapping from names to values."""
+    if isinstance(variables, sympy.Tuple) and not any(item.is_Symbol for item in variables):
+        return variables
+    if isinstance(variables, Mapping):
+        found = {Event(name_of(name), value) for name, value in variables.items()}
+    else:
+        found = set(map(Event, name_list(variables)))
+    return sympy.Tuple(*sorted(found, key=lambda event: natural_key(event.name)))
+
+
+def _listed(printer: Any, items: Iterable[Event], separator: str) -> str:
+    return separator.join(printer._print(item) for item in items)
+
+
+class _Factor(sympy.Expr):
+    is_commutative = True
+    is_number = False
+
+    def _pretty(self, printer: Any) -> prettyForm:
+        return prettyForm(str(self))
+
+    def _eval_evalf(self, precision: int) -> _Factor:
+        return self
+
+
+class Term(_Factor):
+    """A distribution of some variables, possibly given others."""
+
+    letter: str
+
+    def __new__(cls, variables: Any, given: Any = ()) -> Term:
+        return super().__new__(cls, events(variables), events(given))
+
+    @property
+    def variables(self) -> list[str]:
+        return [event.name for event in self.args[0]]
+
+    @property
+    def given(self) -> list[str]:
+        return [event.name for event in self.args[1]]
+
+    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+        # Longer terms print first, as in P(Y | X,Z)*P(Z).
+        key = (-len(self.args[0]) - len(self.args[1]), self.variables, self.given, str(self))
+        return (4, 0, "Term"), (1, key), sympy.S.One.sort_key(), sympy.S.One
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{self.letter}({' | '.join(_listed(printer, part, ',') for part in self.args if part)})"
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        inside = r" \mid ".join(_listed(printer, part, ", ") for part in self.args if part)
+        return f"{self.letter}({inside})"
+
+
+class P(Term):
+    """A probability in the observed distribution: ``P("Y", given=["X", "Z"])``, or ``P("Y", {"X": 1})``."""
+
+    letter = "P"
+
+
+class QConditional(Term):
+    """In one step of a derivation, a conditional of the Q term that the step starts from."""
+
+    letter = "Q"
+
+
+class Q(Term):
+    """``Q["A", "B"]``: the distribution of those variables when all the others are set by intervention."""
+
+    def __class_getitem__(cls, variables: Any) -> Q:
+        return cls(variables)
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"Q[{_listed(printer, self.args[0], ',')}]"
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        return f"Q[{_listed(printer, self.args[0], ', ')}]"
+
+
+class Sum(_Factor):
+    """``body`` summed over all the states of some variables, each an ``Event`` with a ``Bound`` value."""
+
+    def __new__(cls, body: sympy.Expr, summed: sympy.Tuple) -> Sum:
+        return super().__new__(cls, body, summed)
+
+    @property
+    def body(self) -> sympy.Expr:
+        return self.args[0]
+
+    @property
+    def bound_symbols(self) -> list[Bound]:
+        return [event.value for event in self.args[1]]
+
+    @property
+    def free_symbols(self) -> set[sympy.Basic]:
+        return self.body.free_symbols - set(self.bound_symbols)
+
+    def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> Sum | None:
+        return self if old in self.bound_symbols else None
+
+    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+        key = ([event.name for event in self.args[1]], self.body.sort_key(order))
+        return (6, 0, "Sum"), (1, key), sympy.S.One.sort_key(), sympy.S.One
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"Sum[{_listed(printer, self.args[1], ',')}]({printer._print(self.body)})"
+
+    def _latex(self, printer: LatexPrinter) -> str:
+        # SymPy's own printer does not know when a factor after this one needs keeping out of the sum.
+        enclosed = printer._print_level > 1 and not isinstance(printer, _FormulaPrinter)
+        body = rf"\left({printer._print(self.body)}\right)" if self.body.is_Add else printer._print(self.body)
+        text = rf"\sum_{{{_listed(printer, self.args[1], ', ')}}} {body}"
+        return rf"\left({text}\right)" if enclosed else text
+
+
+class _FormulaPrinter(LatexPrinter):
+    """Brackets a sum only where something follows it."""
+
+    def _needs_mul_brackets(self, expr: sympy.Basic, first: bool = False, last: bool = False) -> bool:
+        return not last if isinstance(expr, Sum) else super()._needs_mul_brackets(expr, first, last)
+
+    def _print_Pow(self, expr: sympy.Pow) -> str:
+        if isinstance(expr.base, Sum) and expr.exp.is_positive:
+            return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
+        return super()._print_Pow(expr)
+
+
+def latex(expression: sympy.Basic) -> str:
+    return _FormulaPrinter().doprint(expression)
