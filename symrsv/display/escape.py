@@ -18,3 +18,8 @@ _LATEX = str.maketrans(
 def latex_text(text: str) -> str:
     """``text`` for LaTeX's text mode."""
     return text.translate(_LATEX)
+
+
+def csv_text(text: str) -> str:
+    """``text`` for a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
+    return "'" + text if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else text
