@@ -77,6 +77,8 @@ class Algebra:
 
     def conditional(self, head: int, given: int) -> Conditional:
         """P(head | given), with the condition cut down to what matters."""
+        if given.bit_count() == 1 and given & self.diagram.ancestors[head.bit_length() - 1]:
+            return Conditional(head, given)  # Saves a search down each link of a long chain.
         if (head, given) not in self._boundaries:
             self._boundaries[head, given] = given and self.diagram.boundary(head, given)
         return Conditional(head, self._boundaries[head, given])
@@ -123,10 +125,12 @@ class Algebra:
             return None
         terms = [factor for factor in holders if isinstance(factor, Conditional)]
         if len(terms) < len(holders):
-            only, *others = holders
-            if others or not isinstance(only, Summation):
-                return None
-            return self.sum_over(only.bound | variable, dict(only.body))
+            flat = dict(holders)
+            opened = self._open_sums(variable, flat)
+            if len(holders) == 1:
+                return self.sum_over(opened | variable, flat)
+            simpler = self._eliminate(variable, flat) if opened else None
+            return None if simpler is None else self.sum_over(opened, simpler)
         own, *later = sorted(terms, key=lambda term: (term.head != variable, self._rank(term)))
         if own.head != variable:
             return None

@@ -189,6 +189,11 @@ class Graph:
         """Draw the graph, and save the picture if there is a ``path``. Needs the ``plot`` extra."""
         return importlib.import_module("symrsv.display.pictures").plot_graph(self, path)
 
+    def _repr_png_(self) -> Any:
+        from symrsv.display.notebook import graph_png
+
+        return graph_png(self)
+
     def _parts(self, table: Sequence[int]) -> list[set[str]]:
         return [set(self.named(part)) for part in components(table, self.structure.everything)]
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import sympy
 
-from symrsv.display.escape import latex_text
 from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
 from symrsv.formats.listing import name_of, quoted
 from symrsv.identification import terms
@@ -156,11 +155,11 @@ class Identification:
         """The answer for LaTeX's math mode. It needs the package amsmath."""
         forms, remark = self._forms()
         notes = [
-            f"{self._finding()}.",
+            f"{'' if forms else 'is '}{self._finding()}.",
             *textwrap.wrap(remark or "", 80),
         ]
         rows = [f"&= {terms.latex(form)}" for form in forms] + [
-            rf"&\quad \text{{{latex_text(note)}}}" for note in notes
+            rf"&\quad \text{{{terms.latex_prose(note)}}}" for note in notes
         ]
         return (
             "\\begin{aligned}\n" + terms.latex(self.effect) + " " + " \\\\\n".join(rows) + "\n\\end{aligned}"

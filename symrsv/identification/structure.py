@@ -175,7 +175,7 @@ class Structure:
         return result
 
     def cut(self, into: int, outgoing: dict[int, int]) -> Structure:
-        """Without the edges with an arrowhead at ``into``, or the ``outgoing`` ones, ``{parent: children}``."""
+        """Remove the edges with an arrowhead at ``into``, and ``outgoing``, as ``{parent: children}``."""
         return Structure(
             [children & ~into & ~outgoing.get(node, 0) for node, children in enumerate(self.children)],
             [0 if into >> node & 1 else spouses & ~into for node, spouses in enumerate(self.spouses)],

@@ -21,6 +21,8 @@ from symrsv.display.escape import latex_text
 from symrsv.formats.listing import name_of, quoted
 from symrsv.identification.graphs import name_list, natural_key
 
+_GREEK = re.compile("[α-ρσ-ωΓΔΘΛΞΠΣΥΦΨΩ]")
+
 
 class Bound(sympy.Symbol):
     """The value of a summed variable. Its name is the variable's, with primes where that one is taken."""
@@ -73,12 +75,12 @@ def latex_name(name: str) -> str:
     """A name for math mode: a letter with a numeric subscript, or else upright text."""
     if short := re.fullmatch("([A-Za-z])([0-9]*)", name):
         return f"{short[1]}_{{{short[2]}}}" if short[2] else name
-    parts = re.split("([α-ρσ-ωΓΔΘΛΞΠΣΥΦΨΩ])", name)
-    return " ".join(
-        _greek(part) if place % 2 else rf"\text{{{latex_text(part)}}}"
-        for place, part in enumerate(parts)
-        if part
-    )
+    return _greek(name) if _GREEK.fullmatch(name) else rf"\text{{{latex_prose(name)}}}"
+
+
+def latex_prose(text: str) -> str:
+    """Text, which may hold names, for text mode."""
+    return _GREEK.sub(lambda letter: rf"\({_greek(letter[0])}\)", latex_text(text))
 
 
 def _greek(letter: str) -> str:
@@ -131,7 +133,7 @@ class Term(_Factor):
 
     def sort_key(self, order: Any = None) -> tuple[Any, ...]:
         # Longer terms print first, as in P(Y | X,Z)*P(Z).
-        key = (-len(self.args[0]) - len(self.args[1]), self.variables, self.given, str(self))
+        key = (-len(self.args[0]) - len(self.args[1]), tuple(self.variables), tuple(self.given), str(self))
         return (4, 0, "Term"), (1, key), sympy.S.One.sort_key(), sympy.S.One
 
     def _sympystr(self, printer: Any) -> str:
@@ -189,7 +191,7 @@ class Sum(_Factor):
         return self if old in self.bound_symbols else None
 
     def sort_key(self, order: Any = None) -> tuple[Any, ...]:
-        key = ([event.name for event in self.args[1]], self.body.sort_key(order))
+        key = (tuple(event.name for event in self.args[1]), self.body.sort_key(order))
         return (6, 0, "Sum"), (1, key), sympy.S.One.sort_key(), sympy.S.One
 
     def _sympystr(self, printer: Any) -> str:
