@@ -1,12 +1,11 @@
 """A flow as a table for people, and as data for programs."""
 
-import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from symrsv.display.numbers import approximate, as_float, decimal_text
+from symrsv.display.numbers import approximate, as_float, measured_text
 from symrsv.display.table import Table, json_value
 from symrsv.model.problem import Edge
 from symrsv.model.tokens import quote
@@ -48,11 +47,13 @@ def flow_table(flow: "Flow") -> Table:
 
     def row(label: str, value: "Value", error: float | None = None, share: bool = True) -> list[object]:
         cells = [label, value]
-        number = as_float(value) if error else None
-        if errors:
-            cells = [label, value if number is None else _rounded(number, error), _rounded(error, error)]
-        if intervals:
-            cells.append(None if number is None or not error else _interval(number, error))
+        if error and (number := as_float(value)) is not None:
+            value, spread, low, high = (
+                measured_text(x, error) for x in (number, error, number - Z_95 * error, number + Z_95 * error)
+            )
+            cells = [label, value, spread, f"[{low}, {high}]"][: 3 + intervals]
+        elif errors:
+            cells += [error, None][: 1 + intervals]
         if whole is not None:
             part = _share(value, whole) if share else None
             cells.append(None if part is None else f"{100 * part:z.1f}%")
@@ -179,18 +180,6 @@ def _whole(flow: "Flow") -> Any:
 def _share(value: "Value", whole: Any) -> float | None:
     number = None if whole is None else approximate(value)
     return float(number / whole) if number is not None and abs(number / whole) < 1e15 else None
-
-
-def _rounded(number: float | None, error: float | None) -> float | None:
-    """The number to the place of its error's third digit."""
-    if number is None or not error or not math.isfinite(error):
-        return number
-    return round(number, 2 - math.floor(math.log10(error)))
-
-
-def _interval(number: float, error: float) -> str:
-    low, high = (decimal_text(_rounded(number + side * Z_95 * error, error)) for side in (-1, 1))
-    return f"[{low}, {high}]"
 
 
 def _parameters(flow: "Flow") -> list[str]:

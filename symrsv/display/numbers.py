@@ -74,6 +74,14 @@ def decimal_text(number: Any, digits: int = DIGITS) -> str:
     return f"{float(number):.{digits}g}"
 
 
+def measured_text(number: float, error: float, digits: int = 3) -> str:
+    """The number, rounded where its error has ``digits`` significant digits."""
+    places = digits - 1 - math.floor(math.log10(error)) if 0 < error < math.inf else math.inf
+    if places > 9 or abs(number) > 1e15:
+        return decimal_text(number, digits if number == error else DIGITS)
+    return f"{number:z.{max(places, 0)}f}"
+
+
 def exact_decimal(number: sympy.Rational) -> str | None:
     """All the digits of a fraction whose decimal expansion ends."""
     places = number.q.bit_length()

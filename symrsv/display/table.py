@@ -36,6 +36,7 @@ PLAIN = 'class="tex2jax_ignore mathjax_ignore"'
 _HEAD, _TAIL = 40, 20
 _WIDEST_PADDING = 60
 _NUMBER = re.compile(r"(-?\d+)((?:[./]\d+)?(?:e[-+]?\d+)?%?)")
+_FIGURES = re.compile(r"-?[\d.]+%?|\[-?[\d.]+, -?[\d.]+\]")
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ class Table:
         """A ``tabular``, with the title and the notes as paragraphs. It needs ``amsmath``."""
 
         def words(text: str) -> str:
+            if _FIGURES.fullmatch(text):
+                return "$" + text.replace("%", r"\%") + "$"
             # A star after the line break before it would belong to that command.
             return "{}" * text.lstrip().startswith("*") + latex_words(_printable(text))
 

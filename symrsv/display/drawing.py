@@ -1,0 +1,135 @@
+"""Nodes, links and captions, laid out and drawn. All lengths are in points."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.patches import Circle, Ellipse, FancyBboxPatch, Polygon
+
+from symrsv.display.figures import INK, MUTED, Label, Picture
+from symrsv.display.layout import Connection, Size, lay_out
+
+Line = Sequence[Label]
+"""Labels side by side."""
+
+_MARGIN, _GAP, _SPACE = 12, 4, 5
+_CIRCLE_RADIUS = 3.2
+
+
+@dataclass(frozen=True)
+class Node:
+    labels: Sequence[Label]
+    """From top to bottom."""
+    fill: str = "white"
+
+
+@dataclass(frozen=True)
+class Link:
+    start: str
+    end: str
+    marks: str = "->"
+    """One at each end: ``-`` for a tail, ``o`` for a circle, ``<`` or ``>`` for an arrowhead."""
+    label: Label | None = None
+    colour: str = INK
+    width: float = 1.2
+    dashed: bool = False
+
+
+def draw(
+    nodes: Mapping[str, Node], links: Sequence[Link], shape: str, above: Sequence[Line], below: Sequence[Line]
+) -> Picture:
+    """The graph between two captions. ``shape`` is ``"box"`` or ``"ellipse"``."""
+    degrees = Counter(end for link in links for end in (link.start, link.end))
+    boxes = {name: _box(node, shape, degrees[name]) for name, node in nodes.items()}
+    connections = [
+        Connection(link.start, link.end, link.label.size if link.label else None, 1 if link.dashed else 8)
+        for link in links
+    ]
+    layout = lay_out(boxes, connections, shape)
+
+    width = max([layout.size[0], *(_line_size(line)[0] for line in [*above, *below])])
+    left = (layout.size[0] - width) / 2
+    top, bottom = layout.size[1] + _caption_height(above), -_caption_height(below)
+    picture = Picture(figsize=((width + 2 * _MARGIN) / 72, (top - bottom + 2 * _MARGIN) / 72), layout="none")
+    axes = picture.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.set(xlim=(left - _MARGIN, left + width + _MARGIN), ylim=(bottom - _MARGIN, top + _MARGIN))
+
+    for link, curve, place in zip(links, layout.curves, layout.labels, strict=True):
+        _draw_link(axes, link, curve)
+        if link.label and place is not None:
+            link.label.draw(axes, *place)
+    for name, node in nodes.items():
+        _draw_node(axes, node, layout.centres[name], boxes[name], shape)
+    _draw_caption(axes, above, left, top)
+    _draw_caption(axes, below, left, -_MARGIN)
+    return picture
+
+
+def _box(node: Node, shape: str, degree: int) -> Size:
+    """Room for the labels, and on the border for the links' marks."""
+    width = max(label.size[0] for label in node.labels)
+    height = sum(label.size[1] for label in node.labels)
+    if shape == "ellipse":
+        width, height = (1.15 * width, height) if height < 20 else (1.35 * width, 1.25 * height)
+    least = min(max(30, 12 + 4 * degree), 70)
+    return max(width + 16, least), max(height + 12, least)
+
+
+def _line_size(line: Line) -> Size:
+    return sum(label.size[0] + _SPACE for label in line), max(label.size[1] for label in line) + _GAP
+
+
+def _caption_height(lines: Sequence[Line]) -> float:
+    return sum(_line_size(line)[1] for line in lines) + _MARGIN * bool(lines)
+
+
+def _draw_caption(axes: Any, lines: Sequence[Line], left: float, top: float) -> None:
+    for line in lines:
+        x, height = left, _line_size(line)[1]
+        for label in line:
+            label.draw(axes, x, top - height / 2, "left")
+            x += label.size[0] + _SPACE
+        top -= height
+
+
+def _draw_node(axes: Any, node: Node, centre: np.ndarray, size: Size, shape: str) -> None:
+    style = {"facecolor": node.fill, "edgecolor": MUTED, "linewidth": 0.9, "zorder": 2.2}
+    if shape == "ellipse":
+        axes.add_artist(Ellipse(centre, *size, **style))
+    else:
+        corner = centre - np.array(size) / 2
+        axes.add_artist(FancyBboxPatch(corner, *size, boxstyle="round,pad=0,rounding_size=4", **style))
+    top = centre[1] + sum(label.size[1] for label in node.labels) / 2
+    for label in node.labels:
+        label.draw(axes, centre[0], top - label.size[1] / 2)
+        top -= label.size[1]
+
+
+def _draw_link(axes: Any, link: Link, curve: np.ndarray) -> None:
+    for mark in link.marks:
+        # Each mark takes the place of the curve's first stretch; then the curve is turned round.
+        tip, style = curve[0], {"edgecolor": link.colour, "zorder": 2.4}
+        if mark == "o":
+            curve = _without_start(curve, 2 * _CIRCLE_RADIUS + 1)
+            axes.add_artist(
+                Circle((tip + curve[0]) / 2, _CIRCLE_RADIUS, facecolor="white", linewidth=1.1, **style)
+            )
+        elif mark != "-":
+            length = 6.5 + 1.3 * link.width
+            curve = _without_start(curve, length)
+            side = (curve[0] - tip)[::-1] * (1, -1) * (2.4 + 0.75 * link.width) / length
+            corners = [tip, curve[0] + side, curve[0] - side]
+            axes.add_artist(Polygon(corners, facecolor=link.colour, linewidth=0.4, **style))
+        curve = curve[::-1]
+    dashes = (0, (4, 2.5)) if link.dashed else "solid"
+    axes.plot(*curve.T, color=link.colour, linewidth=link.width, linestyle=dashes, solid_capstyle="butt")
+
+
+def _without_start(curve: np.ndarray, length: float) -> np.ndarray:
+    along = np.concatenate([[0], np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum()])
+    length = min(length, 0.9 * along[-1])
+    start = [np.interp(length, along, coordinates) for coordinates in curve.T]
+    return np.vstack([start, curve[along > length]])

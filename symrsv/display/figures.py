@@ -1,0 +1,122 @@
+"""A matplotlib figure that saves reproducibly and shows in notebooks, and the labels drawn on it."""
+
+import io
+import textwrap
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patheffects import Normal
+from matplotlib.textpath import text_to_path
+
+from symrsv.display.formulas import value_latex, value_text
+from symrsv.display.layout import Size
+from symrsv.display.numbers import approximate, decimal_text
+from symrsv.errors import Error
+from symrsv.inputs import FilePath
+
+INK, MUTED, FAINT = "#22272e", "#57606a", "#aab2bb"
+POSITIVE, NEGATIVE = "#1f6fb2", "#c8501e"
+DIGITS = 3
+
+# No dates, so that the same picture gives the same file.
+_METADATA = {"svg": {"Date": None, "Creator": None}, "png": {"Software": None}, "pdf": {"CreationDate": None}}
+_SAVING = {"svg.fonttype": "none", "svg.hashsalt": "symrsv", "pdf.fonttype": 42, "savefig.bbox": "standard"}
+_FONTS = ["DejaVu Sans", "sans-serif"]
+_MAX_PIXELS, _MAX_SIDE = 25e6, 30_000
+_LINE_SPACING = 1.3
+
+
+def file_format(path: FilePath) -> str:
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in _METADATA:
+        raise Error(f"Cannot tell a picture's format from {path}. End the name with .svg, .png or .pdf.")
+    return suffix
+
+
+class Picture(Figure):
+    """A figure that pyplot does not track, so that it needs no window and is freed like any object."""
+
+    def save(self, path: FilePath) -> None:
+        content = self._render(file_format(path), 200)
+        try:
+            Path(path).write_bytes(content)
+        except OSError as problem:
+            raise Error(f"Cannot write {path}: {problem.strerror}. Check the path.") from None
+
+    def _render(self, format: str, dpi: float) -> bytes:
+        width, height = self.get_size_inches()
+        dpi = min(dpi, (_MAX_PIXELS / (width * height)) ** 0.5, _MAX_SIDE / max(width, height))
+        output = io.BytesIO()
+        with matplotlib.rc_context(_SAVING):
+            self.savefig(output, format=format, dpi=dpi, metadata=_METADATA[format], facecolor="white")
+        return output.getvalue()
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return self._render("png", 144), {"width": round(96 * self.get_figwidth())}
+
+
+@dataclass(frozen=True)
+class Label:
+    """Plain text, or with ``math`` a formula for matplotlib's mathtext."""
+
+    text: str
+    points: float = 11
+    colour: str = INK
+    math: bool = False
+
+    @classmethod
+    def plain(cls, text: str, points: float = 11, colour: str = INK, width: int = 28) -> "Label":
+        """Text wrapped at about ``width`` characters."""
+        printable = "".join(" " if unicodedata.category(c) == "Cc" else c for c in text)
+        lines = textwrap.wrap(printable, width, max_lines=6, placeholder=" …", break_on_hyphens=False)
+        return cls("\n".join(lines), points, colour)
+
+    @classmethod
+    def of(cls, value: Any, decimals: bool, colour: str = INK, size: int = 48) -> "Label":
+        """A value, typeset if it is a formula that mathtext can draw."""
+        text = value_text(value, decimals, size, DIGITS)
+        if (number := approximate(value)) is not None and (" " not in text or len(text) > 24):
+            text = text if " " not in text else decimal_text(number, DIGITS)
+            return cls(text.replace("-", "−"), colour=colour)
+        latex = value_latex(value, decimals, size, DIGITS).replace(r"\frac", r"\dfrac")
+        typeset = cls(f"${latex}$", colour=colour, math=True)
+        try:
+            # Odd names need LaTeX's text mode, which mathtext lacks.
+            if not any(command in latex for command in (r"\textit", r"\textrm")) and typeset.size:
+                return typeset
+        except ValueError:
+            pass
+        return replace(cls.plain(text, 9, width=size), colour=colour)
+
+    @property
+    def font(self) -> FontProperties:
+        return FontProperties(family=_FONTS, size=self.points, math_fontfamily="dejavusans")
+
+    @cached_property
+    def size(self) -> Size:
+        lines = self.text.split("\n")
+        sizes = [text_to_path.get_text_width_height_descent(line, self.font, self.math) for line in lines]
+        height = max(sizes[0][1], len(lines) * self.points * _LINE_SPACING)
+        return max(width for width, _, _ in sizes), height
+
+    def draw(self, axes: Any, x: float, y: float, align: str = "center", **options: Any) -> None:
+        axes.text(
+            x,
+            y,
+            self.text,
+            color=self.colour,
+            fontproperties=self.font,
+            ha=align,
+            va="center" if self.math or "\n" in self.text else "center_baseline",
+            parse_math=self.math,
+            usetex=False,
+            # A formula is saved as outlines, since a viewer may lack its fonts. Text stays text.
+            path_effects=[Normal()] if self.math else [],
+            **options,
+        )
