@@ -1,12 +1,12 @@
 """The answer: how much of an effect flows along each edge."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from symrsv.errors import ModelError, NotIdentifiable, UndefinedValue
+from symrsv.errors import ModelError, NotIdentifiable
 from symrsv.inputs import FilePath, normalise, suggestion
 from symrsv.model.problem import Edge
 from symrsv.model.question import Outline
@@ -121,35 +121,21 @@ class Flow(EdgeValues):
             pairs = dict([args] if len(args) == 2 else args[0] if args else ()) | named
         except (TypeError, ValueError):
             raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
-        substitution = Substitution(self._replacements(pairs), self._categorical())
-        flow = self.map(substitution)
-        for key, value in [
-            *flow.edges.items(),
-            *flow.nodes.items(),
-            ("before", flow.before),
-            ("after", flow.after),
-        ]:
-            if not substitution.is_defined(value):
-                raise UndefinedValue(
-                    f"These values make the flow at {key} undefined ({value}). Choose others."
-                )
-        decimals = self.outline.decimals or substitution.reader.decimals
-        sources = {name: substitution.in_text(change) for name, change in self.outline.sources.items()}
-        return replace(flow, outline=replace(self.outline, decimals=decimals, sources=sources))
-
-    def _replacements(self, pairs: Mapping[Any, Any]) -> dict[sympy.Basic, Any]:
-        symbols = {symbol.name: symbol for symbol in self.parameters}
-        replacements = {}
-        for key, value in pairs.items():
-            if isinstance(key, sympy.Basic) and not isinstance(key, sympy.Symbol):
-                replacements[key] = value
-                continue
-            name = name_of(key)
-            known = {*symbols, *self.outline.parameters}
+        symbols = self.parameters
+        known = {*(symbol.name for symbol in symbols), *self.outline.parameters}
+        for name in (name_of(key) for key in pairs if isinstance(key, str | sympy.Symbol)):
             if name not in known:
                 raise ModelError(f"The flow has no parameter {name}.{suggestion(name, known)}")
-            replacements[symbols.get(name, sympy.Symbol(name))] = value
-        return replacements
+        substitution = Substitution(pairs, symbols, self._categorical())
+        outline = replace(
+            self.outline,
+            decimals=self.outline.decimals or substitution.reader.decimals,
+            sources={
+                name: (substitution.in_text(old), substitution.in_text(new))
+                for name, (old, new) in self.outline.sources.items()
+            },
+        )
+        return replace(self.map(substitution), outline=outline)
 
     def _categorical(self) -> dict[sympy.Symbol, set[str]]:
         """The parameters that are compared with categories, each with those categories."""

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from symrsv.errors import Error
 
-COMMANDS = ["identify"]
+COMMANDS = ["flow", "identify"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

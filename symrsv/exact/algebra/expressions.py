@@ -1,0 +1,234 @@
+"""Scalars as SymPy expressions, as short as a person would write them, by steps that cannot hang."""
+
+from collections.abc import Mapping
+from math import lcm
+
+import sympy
+from flint import fmpq, fmpq_mpoly_ctx
+
+from symrsv.budget import count, foresee, spend
+from symrsv.errors import TooLarge
+from symrsv.exact.algebra.bounds import over_common_denominator, split_logarithms
+from symrsv.exact.algebra.polynomial import (
+    INDICATORS,
+    Atom,
+    Exponent,
+    Monomial,
+    Poly,
+    Scalar,
+    as_atom,
+    atoms_within,
+    factors_in,
+    from_terms,
+    product_of,
+    split,
+    terms_of,
+    total,
+)
+from symrsv.symbols import Category, Phi, switch
+
+MAX_NESTING = 50  # SymPy prints and evaluates by recursion
+MAX_LEAVES = 5_000_000
+_MOST_TO_FACTOR = 300
+_WORTH_FACTORING = 0.7  # an expanded form is easier to read, so a factored one must be this much shorter
+
+_FUNCTIONS = {name: getattr(sympy, name) for name in ("log", "sin", "cos", "tan", "tanh", "erf")} | {
+    "Phi": Phi
+}
+_EVALUATED = {"abs": sympy.Abs, "sign": sympy.sign, "floor": sympy.floor, "ceil": sympy.ceiling}
+_RELATIONS = {"pos": sympy.Gt, "nonneg": sympy.Ge, "zero": sympy.Eq}
+
+Factors = list[tuple[Scalar, int]]
+
+
+def rational(number: fmpq) -> sympy.Rational:
+    if number.q == 1:
+        return sympy.Integer(int(number.p))
+    return (
+        sympy.S.Half
+        if number == fmpq(1, 2)
+        else sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
+    )
+
+
+class Writer:
+    """Converts scalars, with the user's own symbols and functions, and shares the work between them."""
+
+    def __init__(
+        self, symbols: Mapping[str, sympy.Symbol], functions: Mapping[str, sympy.FunctionClass]
+    ) -> None:
+        self.symbols, self.functions = symbols, functions
+        self.atoms: dict[Atom, sympy.Expr] = {}
+        self.written: dict[Poly, sympy.Expr] = {}
+
+    def __call__(self, value: Scalar) -> sympy.Expr:
+        if type(value) is not Poly:
+            return rational(value)
+        if value not in self.written:
+            depth, leaves = max(factor.order[0] for factor, _ in factors_in(value)), _length(value)
+            if depth > MAX_NESTING or leaves > MAX_LEAVES:
+                raise TooLarge(
+                    f"An exact value has {count(leaves)} symbols, nested {depth} deep; the limits are "
+                    f"{MAX_LEAVES:,} and {MAX_NESTING}. Give the parameters values, or use `estimate`."
+                )
+            foresee(100 * len(value.terms), f"An exact value has {len(value.terms):,} terms")
+            for inner in atoms_within([value], lambda factor: factor not in self.atoms):
+                self.atoms[inner] = self._atom(inner)
+            self.written[value] = self._shortest(value)
+        return self.written[value]
+
+    def _shortest(self, value: Poly) -> sympy.Expr:
+        if not 1 < len(value.terms) <= _MOST_TO_FACTOR:
+            return self._collected(value)
+        plain = min(value, split_logarithms(value), key=lambda form: len(terms_of(form)))
+        divisors = {factor for factor, power in factors_in(plain) if factor.op == "base" and power < 0}
+        candidates = [_factors(plain)]
+        if 0 < len(divisors) <= 4 and len(terms_of(plain)) <= 60:
+            numerator, denominators = over_common_denominator(plain)
+            below = [(part, -times * n) for base, times in denominators for part, n in _factors(base)]
+            candidates.append(_merged(_factors(numerator) + below))
+        best = min(candidates, key=lambda factors: sum(_length(part) for part, _ in factors))
+        if sum(_length(part) for part, _ in best) > _WORTH_FACTORING * _length(plain):
+            return self._collected(plain)
+        return sympy.Mul(*(self._collected(part) ** times for part, times in best))
+
+    def _collected(self, value: Scalar) -> sympy.Expr:
+        """A sum in which each long atom stands once, times all that multiplies it."""
+        parts = []
+        for monomial, coefficient in split(value, lambda factor: bool(factor.args)).items():
+            if not monomial:
+                parts += [self._term(m, rational(c)) for m, c in terms_of(coefficient).items()]
+            elif len(terms_of(coefficient)) > 1:
+                parts.append(self._term(monomial, self(coefficient)))
+            else:
+                ((light, number),) = terms_of(coefficient).items()
+                parts.append(self._term(monomial + light, rational(number)))
+        return sympy.Add(*parts)
+
+    def _term(self, monomial: Monomial, coefficient: sympy.Expr) -> sympy.Expr:
+        spend(60 + 15 * len(monomial))
+        factors, exponents, conditions = [coefficient], [], []
+        for factor, power in monomial:
+            if factor.op == "exp":
+                exponents.append(factor.args[0] * power)
+            elif factor.op in INDICATORS:
+                conditions.append(self.atoms[factor])
+            else:
+                factors.append(
+                    self.atoms[factor] if power == 1 else self.atoms[factor] ** rational(fmpq(power))
+                )
+        term = sympy.Mul(*factors, *self._exponentials(total(exponents)))
+        if conditions:
+            spend(2_000)
+            return sympy.Piecewise((term, sympy.And(*conditions)), (0, True))
+        return term
+
+    def _exponentials(self, exponent: Scalar) -> list[sympy.Expr]:
+        """Factors that multiply to exp(exponent), with exp(x*log(b)) as b**x."""
+        factors, rest = [], []
+        for monomial, part in split(exponent, lambda factor: factor.op == "log").items():
+            if len(monomial) == 1 and monomial[0][1] == 1:
+                factors.append(self(monomial[0][0].args[0]) ** self(part))
+            else:
+                rest.append(part * product_of(monomial))
+        return [*factors, _exp(self(total(rest)))] if rest else factors
+
+    def _atom(self, factor: Atom) -> sympy.Expr:
+        op = factor.op
+        spend(100)
+        if op in INDICATORS:
+            return self._relation(op, factor.args[0])
+        if op == "if":
+            return self._branches(*factor.args)
+        args = [self(arg) for arg in factor.args]
+        if op in _FUNCTIONS:
+            return _FUNCTIONS[op](*args, evaluate=False)
+        if op in _EVALUATED:
+            return _EVALUATED[op](*args, evaluate=factor.order[0] <= 1)
+        match op:
+            case "parameter" | "cell":
+                return self.symbols.get(factor.tag[0]) or sympy.Symbol(factor.tag[0])
+            case "switch":
+                return switch(*factor.tag)
+            case "label":
+                return Category.of(factor.tag)
+            case "call":
+                return self.functions[factor.tag](*args)
+            case "base" | "box" | "exp":
+                return args[0]
+            case "pow":
+                return args[0] ** args[1]
+            case "min" | "max":
+                return (sympy.Min if op == "min" else sympy.Max)(*args, evaluate=False)
+            case "sigmoid":
+                return 1 / (1 + _exp(self(-factor.args[0])))
+            case "probit":
+                return sympy.sqrt(2) * sympy.erfinv(2 * args[0] - 1)
+            case "pi":
+                return sympy.pi
+            case "undefined":
+                return sympy.nan
+            case "quantile":
+                return sympy.Function("noise_quantile")(*args)
+        return sympy.Symbol("noise")  # only in messages: results have no draws left
+
+    def _relation(self, kind: str, value: Poly) -> sympy.Basic:
+        spend(1_000)
+        left = from_terms({m: c for m, c in value.terms.items() if m and c > 0})
+        sides = sorted([self(left), self(left - value)], key=lambda side: isinstance(side, Category))
+        return _RELATIONS[kind](*sides, evaluate=max(f.order[0] for f, _ in factors_in(value)) <= 2)
+
+    def _branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
+        spend(2_000)
+        if as_atom(1 - condition):
+            condition, then, otherwise = 1 - condition, otherwise, then
+        inner = as_atom(condition)
+        test = self.atoms[inner] if inner and inner.op in INDICATORS else sympy.Eq(self(condition), 1)
+        return sympy.Piecewise((self(then), test), (self(otherwise), True))
+
+
+def _exp(exponent: sympy.Expr) -> sympy.Expr:
+    return sympy.exp(exponent, evaluate=exponent.is_Rational)
+
+
+def _length(value: Scalar) -> int:
+    return sum(
+        max(1, sum(factor.size for factor, _ in monomial)) for monomial in terms_of(value) if value != 1
+    )
+
+
+def _merged(factors: Factors) -> Factors:
+    powers: dict[Scalar, int] = {}
+    for part, times in factors:
+        powers[part] = powers.get(part, 0) + times
+    return [(part, times) for part, times in powers.items() if times]
+
+
+def _factors(value: Scalar) -> Factors:
+    """The value as a product of powers: first one term, then sums."""
+    if len(terms_of(value)) < 2 or len(value.terms) > _MOST_TO_FACTOR:
+        return [(value, 1)]
+    rows = [dict(monomial) for monomial in value.terms]
+    atoms = sorted({factor for row in rows for factor in row}, key=lambda factor: factor.order)
+    # Shifted and scaled, the exponents become natural numbers.
+    lowest = {factor: min(row.get(factor, 0) for row in rows) for factor in atoms}
+    scale = {
+        factor: lcm(*(int(fmpq(row.get(factor, 0) - lowest[factor]).q) for row in rows)) for factor in atoms
+    }
+    vectors = [tuple(int((row.get(f, 0) - lowest[f]) * scale[f]) for f in atoms) for row in rows]
+    if len(atoms) > 60 or max(map(max, vectors)) > 24:
+        return [(value, 1)]
+    spend(100 + 20 * len(rows))
+    context = fmpq_mpoly_ctx.get(("x", len(atoms)), "lex")
+    number, parts = context.from_dict(dict(zip(vectors, value.terms.values(), strict=True))).factor()
+
+    def monomial(vector: tuple[int, ...]) -> list[tuple[Atom, Exponent]]:
+        return [(f, fmpq(int(n), scale[f])) for f, n in zip(atoms, vector, strict=True) if n]
+
+    sums = []
+    for part, times in parts:
+        whole = total(product_of(monomial(vector)) * c for vector, c in part.terms())
+        if number < 0 and times % 2 and any(c < 0 for c in terms_of(whole).values()):
+            number, whole = -number, -whole
+        sums.append((whole, int(times)))
+    return [(product_of(lowest.items()) * number, 1), *sums]

@@ -1,0 +1,90 @@
+"""Random scalars of the form a + c·g(x) with g increasing, which thresholds, quantiles and evidence can see through."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from flint import fmpq
+
+from symrsv.exact.algebra import functions as f
+from symrsv.exact.algebra.bounds import signs
+from symrsv.exact.algebra.polynomial import Poly, Scalar, is_noisy, is_random, split, total
+from symrsv.model.terms import ONE, ZERO
+
+Function = Callable[[Scalar], Scalar]
+
+# Each function's inverse, and the ends of its open range.
+_INVERSES: dict[str, tuple[Function, fmpq | None, fmpq | None]] = {
+    "exp": (f.log, ZERO, None),
+    "log": (f.exp, None, None),
+    "sigmoid": (lambda y: f.log(y * f.inverse(1 - y)), ZERO, ONE),
+    "tanh": (lambda y: f.log((1 + y) * f.inverse(1 - y)) * f.HALF, -ONE, ONE),
+    "Phi": (f.probit, ZERO, ONE),
+}
+
+
+class Monotone(NamedTuple):
+    """``shift + scale * function(inner)``, where only ``inner`` is random."""
+
+    shift: Scalar
+    scale: Scalar
+    inner: Scalar
+    function: Function
+    inverse: Function
+    least: fmpq | None = None
+    most: fmpq | None = None
+
+    def root(self, assume_valid: bool = False) -> Scalar | None:
+        """The value of ``inner`` that makes the whole 0, if there is known (or assumed) to be one."""
+        target = -self.shift * f.inverse(self.scale)
+        margins = [] if self.least is None else [signs(target - self.least)]
+        margins += [] if self.most is None else [signs(self.most - target)]
+        if all(1 in margin if assume_valid else margin == {1} for margin in margins):
+            return self.inverse(target)
+        return None
+
+
+def as_monotone(value: Scalar) -> Monotone | None:
+    parts = split(value, is_noisy)
+    shift = parts.pop((), ZERO)
+    if len(parts) == 1:
+        ((monomial, scale),) = parts.items()
+        (factor, power), op = monomial[0], monomial[0][0].op
+        if all(other.op == "exp" for other, _ in monomial):
+            inner = total(other.args[0] * p for other, p in monomial)
+            return Monotone(shift, scale, inner, f.exp, *_INVERSES[op])
+        if len(monomial) == 1 and op in _INVERSES and power == 1:
+            return Monotone(shift, scale, factor.args[0], f.SMOOTH[op], *_INVERSES[op])
+        inner = factor.args[0] if op == "base" else factor.value
+        if len(monomial) == 1 and (op == "base" or power != 1) and signs(inner) == {1}:
+            # A negative power is an increasing function of -inner.
+            sign = 1 if power > 0 else -1
+            function, inverse = (
+                (lambda x: f.power(x * sign, power)),
+                (lambda y: f.power(y, ONE / power) * sign),
+            )
+            return Monotone(shift, scale, inner * sign, function, inverse, ZERO)
+    return _as_odd_power(value, parts)
+
+
+def _as_odd_power(value: Scalar, parts: dict) -> Monotone | None:
+    """Recognises an expanded a + c·(z + h)^n with n odd."""
+    factors = {factor for monomial in parts for factor, _ in monomial}
+    if len(factors) != 1:
+        return None
+    (z,) = factors
+    n = max(monomial[0][1] for monomial in parts)
+    if type(n) is not int or n < 3 or n % 2 == 0:
+        return None
+    scale = parts[((z, n),)]
+    inner = z.value + parts.get(((z, n - 1),), ZERO) * f.inverse(scale * n)
+    shift = value - scale * inner**n
+
+    def odd_root(y: Scalar) -> Scalar | None:
+        possible = signs(y)
+        if len(possible - {0}) > 1:
+            return None
+        return -f.power(-y, fmpq(1, n)) if -1 in possible else f.power(y, fmpq(1, n))
+
+    if is_random(shift) or type(inner) is not Poly:
+        return None
+    return Monotone(shift, scale, inner, lambda x: x**n, odd_root)

@@ -1,0 +1,45 @@
+"""Replacing atoms inside scalars."""
+
+from collections.abc import Mapping, Sequence
+
+from symrsv.exact.algebra.functions import SMOOTH, power
+from symrsv.exact.algebra.logic import CORNERED
+from symrsv.exact.algebra.polynomial import Atom, Scalar, atom, atoms_within, split, total
+
+FUNCTIONS = SMOOTH | CORNERED
+
+
+def rebuild(old: Atom, args: Sequence[Scalar]) -> Scalar:
+    """The atom's operation on other arguments."""
+    if old.op in FUNCTIONS:
+        return FUNCTIONS[old.op](*args)
+    if old.op in ("base", "box") or (old.op == "Bernoulli" and args[0] in (0, 1)):
+        return args[0]
+    return atom(old.op, *args, tag=old.tag, slot=old.slot).value
+
+
+def substitute(values: Sequence[Scalar], replacements: Mapping[Atom, Scalar]) -> list[Scalar]:
+    """The values with some random atoms replaced, all at once and however deep they lie."""
+    slots = normals = 0
+    for replaced in replacements:
+        # Whatever holds this atom holds its latest noise.
+        slots |= 1 << replaced.slots.bit_length() >> 1
+        normals |= 0 if replaced.slots else replaced.normals
+    new = dict(replacements)
+
+    def convert(value: Scalar) -> Scalar:
+        parts = []
+        for monomial, part in split(value, new.__contains__).items():
+            for factor, exponent in monomial:
+                part = part * (new[factor] if exponent == 1 else power(new[factor], exponent))
+            parts.append(part)
+        return total(parts)
+
+    def may_change(factor: Atom) -> bool:
+        return bool(factor.slots & slots or factor.normals & normals) and factor not in replacements
+
+    for inner in atoms_within(values, may_change):
+        args = tuple(map(convert, inner.args))
+        if args != inner.args:
+            new[inner] = rebuild(inner, args)
+    return [convert(value) for value in values]

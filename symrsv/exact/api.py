@@ -1,0 +1,208 @@
+"""The exact door: recursive Shapley values, counterfactual outcomes and path values, as SymPy expressions."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Unpack
+
+import sympy
+
+from symrsv.budget import DEFAULT_SECONDS, Budget, count, foresee, working_on
+from symrsv.errors import ModelError, NotApplicable
+from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, factors_in, is_noisy, total
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods import Solution
+from symrsv.exact.methods.linear import LinearSystem
+from symrsv.exact.noise.law import ROW_SLOT, no_closed_form
+from symrsv.exact.planner import METHODS, Strategy, choose, solver
+from symrsv.flow import Flow
+from symrsv.inputs import suggestion
+from symrsv.model.model import Key, Model
+from symrsv.model.problem import ROOT, Edge, paths_between
+from symrsv.model.question import Question, Setting, Values, ask, edge_of
+from symrsv.model.terms import ZERO
+from symrsv.symbols import name_of
+
+if TYPE_CHECKING:
+    from symrsv.exact.plans import Plan
+
+
+def rsv(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    method: str = "auto",
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> Flow:
+    """Each edge's share of the effect of moving the sources from ``background`` to ``foreground``, exactly.
+
+    >>> flow = rsv(Model("M = a*X; Y = c*X + b*M + d*X*M"), {"X": 0}, {"X": 1})
+    >>> flow["X", "Y"]
+    a*d/2 + c
+
+    ``method`` is ``"auto"``, or one of ``"recursion"`` (Algorithms 1 and 2), ``"paths"`` (Theorem 8),
+    ``"linear"`` (Theorem 6), ``"monomials"`` (Appendix F), ``"monomial-sweep"`` and ``"value-sweep"``.
+    Work past about ``budget`` seconds raises `TooLarge`, and noise with no exact mean raises `NoClosedForm`.
+    The other keywords are ``params``, ``outcome``, ``cut``, ``functional``, ``observed``, ``population`` and
+    ``groups``.
+
+    Singal and Michailidis, "Axiomatic effect propagation in structural causal models", JMLR 25 (2024).
+    """
+    with Budget(budget):
+        return solve(ask(model, background, foreground, **setting), method)
+
+
+def solve(question: Question, method: str = "auto") -> Flow:
+    """`rsv` for a question that is already checked. The caller sets the budget."""
+    evaluator = Evaluator(question)
+    if method == "auto":
+        strategy = Strategy(question.problem)
+        return _flow(question, evaluator, strategy.run(evaluator), strategy.method)
+    return _flow(question, evaluator, solver(method)(question.problem, evaluator), method)
+
+
+def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: str) -> Flow:
+    working_on("Writing out the exact values")
+    outline, write = question.outline, evaluator.write
+    if any(factor.op == "quantile" for value in solution.edges.values() for factor, _ in factors_in(value)):
+        raise no_closed_form(f"The {outline.functional} of {outline.outcome} has no closed form")
+    inflows: dict[str, list[Scalar]] = {node: [] for node in outline.nodes}
+    for (_, node), value in solution.edges.items():
+        inflows[node].append(value)
+    effect = total(value for (start, _), value in solution.edges.items() if start == ROOT)
+    return Flow(
+        outline,
+        edges={edge: write(solution.edges.get(edge, ZERO)) for edge in outline.edges},
+        nodes={node: write(total(values)) for node, values in inflows.items()},
+        total=write(effect),
+        before=write(solution.before),
+        after=write(solution.before + effect),
+        method=method,
+    )
+
+
+def plan(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> "Plan":
+    """What ``rsv`` would do with ``method="auto"``, why, and at what cost, without doing it."""
+    from symrsv.exact.plans import describe
+
+    with Budget(budget):
+        question = ask(model, background, foreground, **setting)
+        return describe(question, Strategy(question.problem))
+
+
+def counterfactual(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    active: Iterable[tuple[Key, Key]] | None = None,
+    changed: Key | Iterable[Key] | None = None,
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> sympy.Expr:
+    """y(E): the expected outcome when only the ``active`` edges pass on a change in the ``changed`` sources.
+
+    Each defaults to all. With neither, the result is one formula for every world, in the symbols
+    ``switch("X", "Y")`` for an edge and ``switch("X")`` for a source, each of which is 1 or 0.
+    """
+    with Budget(budget):
+        question = ask(model, background, foreground, **setting)
+        if active is None and changed is None:
+            return _formula(question)
+        outline, evaluator = question.outline, Evaluator(question)
+        edges = outline.edges if active is None else [edge_of(outline, edge) for edge in active]
+        keys = outline.sources if changed is None else [changed] if isinstance(changed, Key) else changed
+        sources = [name_of(key) for key in keys]
+        for name in sources:
+            if name not in outline.sources:
+                raise ModelError(
+                    f"changed lists {name}, which is not a source.{suggestion(name, outline.sources)}"
+                )
+        return evaluator.write(evaluator.y(frozenset([*edges, *((ROOT, name) for name in sources)])))
+
+
+def _formula(question: Question) -> sympy.Expr:
+    problem = question.problem
+    if problem.functional not in ("mean", "variance"):
+        raise NotApplicable("A quantile has no one formula in the switches. Give active= or changed=.")
+    evaluator = Evaluator(question, spare_slots=len(problem.edges))
+    # As a coin whose chance is its own symbol, a switch is checked and averaged like any other draw.
+    switches = {
+        edge: atom("switch", tag=edge[1:] if edge[0] == ROOT else edge, slot=slot).value
+        for slot, edge in enumerate(problem.edges, ROW_SLOT + 1)
+    }
+    outcome = evaluator.world(switches.__getitem__)[problem.outcome]
+    has_noise = any(
+        inner.slot is not None and inner.op != "switch" for inner in atoms_within([outcome], is_noisy)
+    )
+    return evaluator.write(
+        evaluator.summary(outcome) if has_noise or problem.functional != "mean" else outcome
+    )
+
+
+def path_values(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> dict[tuple[str, ...], sympy.Expr]:
+    """The value of each path from a source to the outcome (Theorem 8). An edge carries the sum over its paths."""
+    with Budget(budget):
+        question = ask(model, background, foreground, **setting)
+        paths = source_paths(question)
+        evaluator = Evaluator(question)
+        values = _path_values(evaluator, [(ROOT, *path) for path in paths])
+        return {path: evaluator.write(value) for path, value in zip(paths, values, strict=True)}
+
+
+def source_paths(question: Question) -> list[tuple[str, ...]]:
+    """Every path from a source to the outcome, those of sources that stay still among them."""
+    outline = question.outline
+    children: dict[str, list[str]] = {node: [] for node in outline.nodes}
+    onward = dict.fromkeys(outline.nodes, 0) | {outline.outcome: 1}
+    length = dict.fromkeys(onward, 1)
+    for start, end in outline.edges:
+        children[start].append(end)
+    for node in reversed(outline.nodes):
+        onward[node] += sum(onward[child] for child in children[node])
+        length[node] += max((length[child] for child in children[node]), default=0)
+    sources = [name for name in outline.sources if name in children]
+    number = sum(onward[name] for name in sources)
+    foresee(
+        sum(onward[name] * (30 + 5 * length[name]) for name in sources), f"There are {count(number)} paths"
+    )
+    return [path for name in sources for path in paths_between(children, name, outline.outcome)]
+
+
+def _path_values(evaluator: Evaluator, paths: list[tuple[str, ...]]) -> list[Scalar]:
+    problem = evaluator.problem
+    moving = set(problem.edges)
+    routes: list[list[Edge]] = [list(pairwise(path)) for path in paths]
+    method = choose(problem).method
+    if method == "linear" and problem.functional != "variance":
+        system = LinearSystem(problem, evaluator)
+        return [system.path_value(route) if moving.issuperset(route) else ZERO for route in routes]
+    # A path that has an edge to itself carries just what that edge does.
+    flows = Strategy(problem).run(evaluator).edges
+    users: dict[Edge, int] = {}
+    for route in filter(moving.issuperset, routes):
+        users |= {edge: users.get(edge, 0) + 1 for edge in route}
+    values = []
+    for route in routes:
+        if not moving.issuperset(route) or method == "linear":
+            values.append(ZERO)
+        elif own := next((edge for edge in route if users[edge] == 1), None):
+            values.append(flows.get(own, ZERO))
+        else:
+            values.append(METHODS[method](problem, evaluator, set(route)).edges.get(route[-1], ZERO))
+    return values

@@ -1,0 +1,245 @@
+"""Terms as functions on scalars, which check that every step is defined."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from math import prod
+from operator import itemgetter
+from typing import Any
+
+from flint import fmpq
+
+from symrsv.errors import NoClosedForm
+from symrsv.exact.algebra.bounds import Interval
+from symrsv.exact.algebra.functions import inverse, power
+from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, label, rounded, truth
+from symrsv.exact.algebra.polynomial import (
+    PARAMETRIC,
+    Poly,
+    Scalar,
+    atom,
+    checked,
+    factors_in,
+    flags_of,
+    is_noisy,
+    is_random,
+    total,
+)
+from symrsv.exact.algebra.rewriting import FUNCTIONS, substitute
+from symrsv.exact.noise.law import Law, no_closed_form
+from symrsv.model.domains import RELATIONS, conditions
+from symrsv.model.terms import (
+    ONE,
+    ZERO,
+    Apply,
+    Call,
+    Column,
+    Draw,
+    Label,
+    Name,
+    Parameter,
+    Term,
+    is_comparison,
+)
+
+Value = Any
+"""A scalar, or for a vector node a tuple of them."""
+Inputs = Mapping[str, Value]
+Function = Callable[[Inputs], Value]
+
+_UNBOUNDED = (-float("inf"), float("inf"))
+_MOST_CASES = 8
+# Where each partial function is undefined.
+_FAULTS: dict[str, tuple[Callable[..., Scalar], str]] = {
+    "inv": (lambda x: equal(x, ZERO), "it divides by 0"),
+    "log": (lambda x: indicator("nonneg", -x), "it takes the logarithm of a number that is not positive"),
+    "sqrt": (lambda x: indicator("pos", -x), "it takes the square root of a negative number"),
+    "tan": (lambda x: equal(FUNCTIONS["cos"](x), ZERO), "the tangent is infinite there"),
+    "**": (lambda x, y: _bad_power(x, y), "the power is not a finite real number"),
+}
+
+
+class Undefined(Exception):
+    """A step is undefined. The argument says why; whoever knows the world words the error."""
+
+
+def _bad_power(base: Scalar, exponent: Scalar) -> Scalar:
+    fractional, negative = 1 - equal(exponent, rounded("floor", exponent)), indicator("pos", -exponent)
+    return (fractional and fractional * indicator("pos", -base)) + (negative and negative * equal(base, ZERO))
+
+
+class Compiler:
+    """``ranges`` bounds some parameters, and draws take the law's slots from ``first_slot`` on."""
+
+    def __init__(self, law: Law, ranges: Mapping[str, Interval], first_slot: int) -> None:
+        self.law, self.ranges, self.first_slot = law, ranges, first_slot
+        self.guards: list[Scalar] = []
+        """The undecided conditions under which the current step is reached."""
+        self.harmless: set[tuple[Scalar, ...]] = set()
+
+    def __call__(self, term: Term, node: str = "") -> Function:
+        """The function of ``node``'s equation."""
+        if isinstance(term, Apply) and term.op == "vector":
+            return _vector([self(arg) for arg in term.args], node)
+        function = self.compile(term)
+        return lambda inputs: checked(function(inputs))
+
+    def compile(self, term: Term) -> Function:
+        match term:
+            case Name(name, None):
+                return itemgetter(name)
+            case Name(name, member):
+                return lambda inputs: inputs[name][member]
+            case Apply("+", args):
+                return self._sum(args)
+            case Apply(op, args):
+                return self._operation(op, [self.compile(arg) for arg in args])
+            case Call(name, args):
+                parts = [self.compile(arg) for arg in args]
+                return lambda inputs: atom("call", *[part(inputs) for part in parts], tag=name).value
+            case Draw():
+                return self._draw(term)
+            case Parameter(name):
+                term = atom("parameter", tag=(name, self.ranges.get(name, _UNBOUNDED))).value
+            case Column(name):
+                term = self.law.cell(name)
+            case Label(text):
+                term = label(text)
+        return lambda inputs: term
+
+    def _sum(self, args: Sequence[Term]) -> Function:
+        # Weighted sums are most of the work in most models, so they skip two calls a term.
+        weighted, others = [], []
+        for arg in args:
+            match arg:
+                case Apply("*", (fmpq() as weight, Name(name, None))):
+                    weighted.append((weight, name))
+                case _:
+                    others.append(self.compile(arg))
+        return lambda inputs: total([inputs[name] * w for w, name in weighted] + [f(inputs) for f in others])
+
+    def _operation(self, op: str, parts: list[Function]) -> Function:
+        if op == "*":
+            return lambda inputs: prod([part(inputs) for part in parts])
+        if op == "neg":
+            return lambda inputs: -parts[0](inputs)
+        if op == "not":
+            return lambda inputs: 1 - truth(parts[0](inputs))
+        if op == "if":
+            return lambda inputs: self._branch(inputs, *parts)
+        if op in ("and", "or"):
+            return lambda inputs: self._connect(inputs, parts, negate=op == "or")
+        if is_comparison(op):
+            relations = op.split()
+            return lambda inputs: _compare(relations, [part(inputs) for part in parts])
+        function = {"inv": inverse, "**": power}.get(op) or FUNCTIONS[op]
+
+        def apply(inputs: Inputs) -> Scalar:
+            args = [part(inputs) for part in parts]
+            if op in _FAULTS:
+                fault, reason = _FAULTS[op]
+                self._forbid(fault(*args), reason)
+            return function(*args)
+
+        return apply
+
+    def _under(self, condition: Scalar, part: Function, inputs: Inputs) -> Scalar:
+        self.guards.append(condition)
+        try:
+            return part(inputs)
+        finally:
+            self.guards.pop()
+
+    def _branch(self, inputs: Inputs, test: Function, then: Function, otherwise: Function) -> Scalar:
+        condition = truth(test(inputs))
+        if type(condition) is not Poly:
+            return then(inputs) if condition else otherwise(inputs)
+        return choose(
+            condition, self._under(condition, then, inputs), self._under(1 - condition, otherwise, inputs)
+        )
+
+    def _connect(self, inputs: Inputs, parts: list[Function], negate: bool) -> Scalar:
+        """``and``; or, with ``negate``, ``or`` by De Morgan's law."""
+        outer = len(self.guards)
+        try:
+            for part in parts:
+                goes_on = 1 - truth(part(inputs)) if negate else truth(part(inputs))
+                if not goes_on:
+                    return ONE if negate else ZERO
+                if type(goes_on) is Poly:
+                    self.guards.append(goes_on)
+            result = all_of(self.guards[outer:])
+            return 1 - result if negate else result
+        finally:
+            del self.guards[outer:]
+
+    def _draw(self, term: Draw) -> Function:
+        parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
+        rules = [
+            (self.compile(test), rule) for test, rule in conditions(term.distribution, [*map(Name, parts)])
+        ]
+
+        def draw(inputs: Inputs) -> Scalar:
+            args = {place: part(inputs) for place, part in parts.items()}
+            for test, rule in rules:
+                self._forbid(1 - test(args), f"in {term.distribution}, {rule}")
+            return self.law.draw(term.distribution, list(args.values()), self.first_slot + term.slot)
+
+        return draw
+
+    def _forbid(self, fault: Scalar, reason: str) -> None:
+        """Raise if the noise can make ``fault`` certain here. Parameters are taken to be valid."""
+        if not fault or (key := (fault, *self.guards)) in self.harmless:
+            return
+        if type(fault) is not Poly and not self.guards:
+            raise Undefined(reason)
+        if (is_random(fault) or type(fault) is not Poly) and not _never_certain(fault):
+            try:
+                chances = self.law.distribution(fault, where=all_of(self.guards))
+            except NoClosedForm:
+                if not flags_of(fault) & PARAMETRIC:
+                    raise no_closed_form(f"There is no exact way to rule out that {reason}") from None
+            else:
+                if any(type(value) is fmpq and value for value in chances):
+                    raise Undefined(reason + (", for some values of the noise" if is_random(fault) else ""))
+        self.harmless.add(key)
+
+
+def _never_certain(fault: Scalar) -> bool:
+    """A quick proof, for tables of probabilities: no setting of the nearest few coin flips makes the fault certain."""
+    tests = [arg for factor, _ in factors_in(fault) for arg in factor.args]
+    coins = list(
+        {
+            factor: None
+            for test in tests
+            for factor, _ in factors_in(test)
+            if factor.binary and is_noisy(factor)
+        }
+    )
+    if not 0 < len(coins) <= _MOST_CASES:
+        return False
+    for values in product((ZERO, ONE), repeat=len(coins)):
+        (case,) = substitute([fault], dict(zip(coins, values, strict=True)))
+        if is_random(case) or (type(case) is fmpq and case):
+            return False
+    return True
+
+
+def _compare(relations: list[str], values: list[Scalar]) -> Scalar:
+    links = []
+    for relation, left, right in zip(relations, values, values[1:], strict=False):
+        if type(left) is Poly or type(right) is Poly:
+            links.append(COMPARE[relation](left, right))
+        elif not RELATIONS[relation](left, right):
+            return ZERO
+    return all_of(links) if links else ONE
+
+
+def _vector(members: list[Function], node: str) -> Function:
+    def vector(inputs: Inputs) -> Value:
+        entries: list[Scalar] = []
+        scope = {**inputs, node: entries}
+        for member in members:
+            entries.append(member(scope))
+        return tuple(entries)
+
+    return vector

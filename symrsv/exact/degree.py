@@ -1,0 +1,61 @@
+"""Whether equations are polynomials in the nodes that the change reaches, judged as they are written."""
+
+from collections.abc import Container
+
+from flint import fmpq
+
+from symrsv.errors import NotApplicable
+from symrsv.model.problem import ROOT, Problem
+from symrsv.model.terms import BRANCHING, Apply, Name, Term
+
+
+def degree(term: Term, moving: Container[str]) -> int | None:
+    """The total degree in the ``moving`` names, or None if the term is no polynomial in them."""
+    if not isinstance(term, BRANCHING):
+        return int(type(term) is Name and term.name in moving)
+    degrees = []
+    for arg in term.args:
+        if (found := degree(arg, moving)) is None:
+            return None
+        degrees.append(found)
+    if not any(degrees):
+        return 0
+    match term:
+        case Apply("+" | "neg" | "vector"):
+            return max(degrees)
+        case Apply("*"):
+            return sum(degrees)
+        case Apply("**", (_, fmpq() as exponent)) if exponent.q == 1 and exponent >= 0:
+            return degrees[0] * int(exponent.p) or None
+        case Apply("if", (condition, *_)) if not degrees[0] or condition == Name(ROOT):
+            return max(degrees)
+    return None
+
+
+def equation_degree(problem: Problem, node: str) -> int | None:
+    term = problem.equations[node]
+    if node not in problem.members or not isinstance(term, Apply):
+        return degree(term, problem.parents)
+    # A group's entries may read each other, so their degrees multiply at worst.
+    highest = 1
+    for entry in term.args:
+        if (found := degree(entry, problem.parents)) is None:
+            return None
+        highest *= max(found, 1)
+    return highest
+
+
+def require(problem: Problem, method: str, linear: bool = False) -> None:
+    """Raise `NotApplicable` unless every equation is a polynomial, or linear."""
+    for node in list(problem.parents)[1:]:
+        found = equation_degree(problem, node)
+        if found is None or (linear and found > 1):
+            raise NotApplicable(
+                f"{method} needs {'linear' if linear else 'polynomial'} equations, and {problem.describe(node)} "
+                'is not one. Use method="auto".'
+            )
+
+
+def require_mean(problem: Problem, method: str) -> None:
+    if problem.functional != "mean":
+        raise NotApplicable(f'{method} gives means only, not the {problem.functional}. Use method="auto".')

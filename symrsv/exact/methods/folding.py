@@ -1,0 +1,103 @@
+"""Partial evaluation of a wide equation, so that it can take its inputs one at a time.
+
+``3*A + 2*B + C >= 4`` need not wait for all three: once A and B are known, their partial sum says all that
+matters of them. The same goes for products, minima, maxima, ``and`` and ``or``.
+"""
+
+from collections.abc import Callable, Container
+
+from flint import fmpq
+
+from symrsv.model.terms import (
+    BRANCHING,
+    COMPARISONS,
+    ZERO,
+    Apply,
+    Draw,
+    Name,
+    Term,
+    addends,
+    apply,
+    is_random,
+    names,
+    with_args,
+)
+
+_ASSOCIATIVE = ("+", "*", "min", "max", "and", "or")
+_GUARDING = ("if", "and", "or")
+
+
+def flatten_sums(term: Term, varying: Callable[[str], bool]) -> Term:
+    """The term with sums flat, and with both sides of a comparison in one sum."""
+    if not isinstance(term, BRANCHING):
+        return term
+    if isinstance(term, Apply) and term.op in COMPARISONS:
+        left, right = term.args
+        if all(any(map(varying, names(side))) for side in term.args) and any(
+            len(addends(side, varying)) > 1 for side in term.args
+        ):
+            term = Apply(term.op, (Apply("+", (left, Apply("neg", (right,)))), ZERO))
+    if len(parts := addends(term, varying)) > 1:
+        return apply("+", *[flatten_sums(part, varying) for part in parts])
+    return with_args(term, [flatten_sums(arg, varying) for arg in term.args])
+
+
+def _is_total(term: Term) -> bool:
+    """Whether the operation may be done early even where a guard would have skipped it."""
+    match term:
+        case Apply("**", (_, fmpq() as exponent)):
+            return exponent.q == 1 and exponent >= 0
+        case Apply("inv" | "**" | "log" | "sqrt" | "tan") | Draw():
+            return False
+    return True
+
+
+def hoist(term: Term, known: Container[str], unknown: Container[str], store: Callable[[Term], Name]) -> Term:
+    """The term with each largest part that reads only ``known`` names and constants replaced by ``store(part)``."""
+
+    def visit(term: Term, guarded: bool) -> tuple[Term, bool, bool]:
+        """The term, whether it can be evaluated now, and if so whether it reads a known name."""
+        if not isinstance(term, BRANCHING):
+            is_name = type(term) is Name
+            return term, not (is_name and term.name in unknown), is_name and term.name in known
+        op = term.op if isinstance(term, Apply) else ""
+        visited = [
+            visit(arg, guarded or (place > 0 and op in _GUARDING)) for place, arg in enumerate(term.args)
+        ]
+        if all(ready for _, ready, _ in visited) and (not guarded or _is_total(term)) and op != "vector":
+            return term, True, any(reads for *_, reads in visited)
+        if op in _ASSOCIATIVE and len(early := [arg for arg, ready, reads in visited if ready and reads]) > 1:
+            args = [
+                store(Apply(op, tuple(early))),
+                *(arg for arg, ready, reads in visited if not (ready and reads)),
+            ]
+        else:
+            args = [store(arg) if ready and reads else arg for arg, ready, reads in visited]
+        return (Apply(op, tuple(args)) if op else with_args(term, args)), False, False
+
+    return visit(term, False)[0]
+
+
+def extract_vote(
+    term: Term, voters: Container[str], varying: Callable[[str], bool], tally: Name
+) -> tuple[Term, dict[str, Term]] | None:
+    """If the term reads the ``voters`` only through one sum, the term on that ``tally``, and each one's addend."""
+    if not isinstance(term, BRANCHING):
+        return None
+    places = [place for place, arg in enumerate(term.args) if any(name in voters for name in names(arg))]
+    op = term.op if isinstance(term, Apply) else ""
+    if len(places) == 1 and not (places[0] and op in _GUARDING):
+        found = extract_vote(term.args[places[0]], voters, varying, tally)
+        args = found and (*term.args[: places[0]], found[0], *term.args[places[0] + 1 :])
+        return found and (with_args(term, args or ()), found[1])
+    if op != "+":
+        return None
+    ballots: dict[str, list[Term]] = {}
+    for place in places:
+        read = list(filter(varying, names(term.args[place])))
+        if len(read) > 1 or is_random(term.args[place]):
+            return None
+        ballots.setdefault(read[0], []).append(term.args[place])
+    chosen = set(places)
+    rest = apply("+", tally, *(arg for place, arg in enumerate(term.args) if place not in chosen))
+    return rest, {voter: apply("+", *parts) for voter, parts in ballots.items()}

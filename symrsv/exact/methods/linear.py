@@ -1,0 +1,101 @@
+"""Theorem 6: with linear equations, edge (j, k) carries Δx_j · a_jk · (the total effect of k on the outcome).
+
+One pass down gives the changes Δx and one pass up the total effects. The theorem holds for each value of the
+noise, so slopes may be random.
+"""
+
+from symrsv.budget import spend
+from symrsv.errors import NotApplicable
+from symrsv.exact.algebra.polynomial import VARIABLE, Poly, Scalar, atom, checked, is_random, split, total
+from symrsv.exact.compiler import Value
+from symrsv.exact.degree import require
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods import Solution
+from symrsv.model.problem import ROOT, Edge, Problem
+from symrsv.model.terms import ONE, ZERO
+
+Entry = tuple[str, int]
+"""A node, and which of its values if it is a vector node."""
+
+_LONGEST_EXPANDED = 200
+
+
+def solve(problem: Problem, evaluator: Evaluator) -> Solution:
+    system = LinearSystem(problem, evaluator)
+    outcome = (problem.outcome, 0)
+    change = system.forward({(ROOT, 0): ONE})
+    effects: dict[Entry, list[Scalar]] = {outcome: [ONE]}
+    flows: dict[Edge, list[Scalar]] = {}
+    for entry, slopes in reversed(system.slopes.items()):
+        effect = compact(total(effects.get(entry, ())))
+        for parent, slope in slopes.items():
+            effects.setdefault(parent, []).append(slope * effect)
+            flows.setdefault((parent[0], entry[0]), []).append(change[parent] * effects[parent][-1])
+    edges = {edge: evaluator.law.mean(total(parts)) for edge, parts in flows.items()}
+    if problem.functional == "variance":
+        edges = {}  # the change only shifts the outcome
+
+    offsets = system.offsets
+    if problem.functional == "mean" and not system.has_random_slopes:
+        offsets = {entry: evaluator.law.mean(offset) for entry, offset in offsets.items()}
+    return Solution(edges, evaluator.summary(system.forward(offsets)[outcome]))
+
+
+class LinearSystem:
+    """Each moving node as an offset plus slopes times its parents."""
+
+    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
+        require(problem, "Theorem 6", linear=True)
+        self.evaluator = evaluator
+        self.slopes: dict[Entry, dict[Entry, Scalar]] = {}
+        self.offsets: dict[Entry, Scalar] = {}
+        values: dict[str, Value] = {ROOT: atom("flag", tag=(ROOT, 0)).value}
+        for node, term in problem.equations.items():
+            spend(20 + 12 * len(problem.reads[node]))
+            with evaluator.explaining():
+                value = evaluator.compile(term, node)({name: values[name] for name in problem.reads[node]})
+            if node in problem.parents:
+                entries = value if node in problem.members else (value,)
+                symbols = tuple(self._add((node, place), entry) for place, entry in enumerate(entries))
+                value = symbols if node in problem.members else symbols[0]
+            values[node] = value
+        if problem.outcome not in problem.parents:
+            self._add((problem.outcome, 0), values[problem.outcome])
+        self.has_random_slopes = any(
+            is_random(slope) for row in self.slopes.values() for slope in row.values()
+        )
+        if self.has_random_slopes and problem.functional != "mean":
+            raise NotApplicable(
+                f'Theorem 6 gives the {problem.functional} only where no slope is random. Use method="auto".'
+            )
+
+    def _add(self, entry: Entry, value: Scalar) -> Scalar:
+        parts = split(value, lambda factor: factor.flags & VARIABLE)
+        self.offsets[entry] = parts.pop((), ZERO)
+        self.slopes[entry] = {monomial[0][0].tag: slope for monomial, slope in parts.items()}
+        return atom("variable", tag=entry).value
+
+    def forward(self, inputs: dict[Entry, Scalar]) -> dict[Entry, Scalar]:
+        """Each entry's value, where ``inputs`` take the place of the offsets."""
+        values = {(ROOT, 0): inputs.get((ROOT, 0), ZERO)}
+        for entry, slopes in self.slopes.items():
+            terms = [slope * values[parent] for parent, slope in slopes.items()]
+            values[entry] = compact(total([inputs.get(entry, ZERO), *terms]))
+        return values
+
+    def path_value(self, route: list[Edge]) -> Scalar:
+        """The product of the slopes along edges from the root."""
+        carried, members = [ONE], self.evaluator.problem.members
+        for start, end in route:
+            rows = [self.slopes[end, place] for place in range(len(members.get(end, (end,))))]
+            carried = [
+                total(row.get((start, i), ZERO) * value for i, value in enumerate(carried)) for row in rows
+            ]
+        return self.evaluator.law.mean(carried[0])
+
+
+def compact(value: Scalar) -> Scalar:
+    """A long formula as one atom. Multiplied out, it would have a term for each path, and those multiply."""
+    if type(value) is Poly and sum(map(len, value.terms)) > _LONGEST_EXPANDED and not is_random(value):
+        return atom("box", value).value
+    return checked(value)

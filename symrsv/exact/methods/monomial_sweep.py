@@ -1,0 +1,166 @@
+"""The monomial sweep: Appendix F's rule without Appendix F's expansion.
+
+Nodes are expanded one at a time from the outcome upward, while a *token* retraces a term's walk backward. A
+state is a monomial in the nodes not yet expanded, the token's node, and for the token and its ancestors the
+number of their out-edges that the term has used. Terms that agree on these have the same future, so they
+merge. A second pass, downward, finds each state's worth, and with it every edge's value.
+"""
+
+from collections.abc import Container
+
+from flint import fmpq
+
+from symrsv.budget import hold, spend, working_on
+from symrsv.exact.algebra.polynomial import Scalar, total
+from symrsv.exact.degree import require, require_mean
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods import Solution
+from symrsv.exact.methods.deviations import Deviations
+from symrsv.model.problem import ROOT, Edge, Problem
+from symrsv.model.terms import ONE, ZERO
+
+State = int
+"""From the lowest bits up: the token, the powers of shared noise, and each node's count and powers."""
+
+Branch = tuple[str | None, int, list[tuple[int, int, Scalar]]]
+"""The parent that the token moves to, if it does; the bits that survive; and each term's bits to add, bits to
+set, and coefficient."""
+
+
+def solve(problem: Problem, evaluator: Evaluator, along: Container[Edge] | None = None) -> Solution:
+    """``along`` confines the token to some edges, which gives the value of a path."""
+    require(problem, "The monomial sweep")
+    require_mean(problem, "The monomial sweep")
+    working_on(f"The monomial sweep over the ancestors of {problem.outcome}")
+    return _Sweep(problem, evaluator, along).run()
+
+
+class _Sweep:
+    def __init__(self, problem: Problem, evaluator: Evaluator, along: Container[Edge] | None) -> None:
+        self.problem, self.along = problem, along
+        self.deviations = deviations = Deviations(problem, evaluator)
+        # Token 0 is for the background outcome, which takes no walk.
+        self.token = {node: number for number, node in enumerate(problem.parents, 1)}
+        self.token_mask = (1 << len(self.token).bit_length()) - 1
+        deviations.lay_out(self.token_mask.bit_length())
+        all_counts, above = sum(deviations.count_mask.values()), {}
+        self.survivors = [(1 << deviations.top) - 1 - all_counts]
+        for node, parents in problem.parents.items():
+            above[node] = deviations.count_mask[node]
+            for parent in parents:
+                above[node] |= above[parent]
+            self.survivors.append(self.survivors[0] | above[node])
+        self.branches: dict[tuple[int, int], list[Branch]] = {}
+        self.terms: dict[int, list[tuple[int, int, Scalar, list[str]]]] = {}
+        self.unit = 0.4 + deviations.top / 2_000
+
+    def run(self) -> Solution:
+        deviations, outcome = self.deviations, self.problem.outcome
+        waiting: dict[str | None, dict[State, Scalar]] = {node: {} for node in (None, *self.token)}
+        background: dict[State, Scalar] = {}
+        for monomial, coefficient in deviations.outcome.items():
+            (state,) = deviations.pack({monomial: ONE})
+            if any(variable.is_deviation for variable, _ in monomial):
+                state += self.token[outcome] + (1 << deviations.start[outcome])
+            else:
+                background[state] = coefficient
+            waiting[deviations.owner[state.bit_length()]][state] = coefficient
+        nodes, held = list(self.token)[1:], 0
+        for node in reversed(nodes):
+            for state, weight in self._upward(node, waiting[node]).items():
+                earlier = waiting[deviations.owner[state.bit_length()]]
+                earlier[state] = earlier[state] + weight if state in earlier else weight
+            held += len(waiting[node])
+            hold(held * (1 + deviations.top / 1_000))
+
+        shared = list(deviations.shared_noise.values())
+        worth = {state: deviations.noise_mean(state, shared) for state in (*waiting[None], *waiting[ROOT])}
+        for state in waiting[ROOT]:
+            worth[state] *= self._share(ROOT, state)
+        edges: dict[Edge, Scalar] = {}
+        for node in nodes:
+            edges |= self._downward(node, waiting.pop(node), worth)
+        return Solution(edges, total(worth[state] * weight for state, weight in background.items()))
+
+    def _share(self, node: str, state: State) -> fmpq:
+        return fmpq(1, (state & self.deviations.count_mask[node]) >> self.deviations.start[node])
+
+    def _upward(self, node: str, states: dict[State, Scalar]) -> dict[State, Scalar]:
+        reached: dict[State, Scalar] = {}
+        for state, weight in states.items():
+            rest, share, branches = self._step(node, state)
+            weight = weight * share
+            for _, survivors, terms in branches:
+                base = rest & survivors
+                for added, flags, coefficient in terms:
+                    after = base + added | flags
+                    reached[after] = (
+                        reached[after] + weight * coefficient if after in reached else weight * coefficient
+                    )
+            if len(reached) > 1_000_000:
+                hold(len(reached))
+        return reached
+
+    def _downward(
+        self, node: str, states: dict[State, Scalar], worth: dict[State, Scalar]
+    ) -> dict[Edge, Scalar]:
+        flows: dict[Edge, list[Scalar]] = {}
+        for state, weight in states.items():
+            rest, share, branches = self._step(node, state)
+            futures = []
+            for parent, survivors, terms in branches:
+                base = rest & survivors
+                futures.append(total([worth[base + added | flags] * c for added, flags, c in terms]) * share)
+                if parent is not None:
+                    flows.setdefault((parent, node), []).append(weight * futures[-1])
+            worth[state] = total(futures) if futures else ZERO
+        return {edge: total(parts) for edge, parts in flows.items()}
+
+    def _step(self, node: str, state: State) -> tuple[int, fmpq, list[Branch]]:
+        """The state without the node or its token, the share that walks on, and the ways to go on."""
+        start, token = self.deviations.start[node], state & self.token_mask
+        rest = state & (1 << start) - 1
+        key = (state - rest) & ~self.deviations.count_mask[node], token
+        if key not in self.branches:
+            self.branches[key] = self._branches(node, *key)
+        branches = self.branches[key]
+        spend(3 + self.unit * sum([len(branch[2]) for branch in branches]))
+        return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches
+
+    def _branches(self, node: str, powers: int, token: int) -> list[Branch]:
+        if powers not in self.terms:
+            self.terms[powers] = self._terms(node, powers)
+        by_parent: dict[str | None, list[tuple[int, int, Scalar, list[str]]]] = {}
+        if token != self.token[node]:
+            by_parent[None] = self.terms[powers]
+        for term in self.terms[powers] if token == self.token[node] else ():
+            for parent in term[3]:
+                if self.along is None or (parent, node) in self.along:
+                    by_parent.setdefault(parent, []).append(term)
+        branches = []
+        for parent, terms in by_parent.items():
+            after = token if parent is None else self.token[parent]
+            survivors = self.survivors[after]
+            spend(self.unit * len(terms))
+            branches.append(
+                (parent, survivors, [((added & survivors) + after, flags, c) for added, flags, c, _ in terms])
+            )
+        return branches
+
+    def _terms(self, node: str, powers: int) -> list[tuple[int, int, Scalar, list[str]]]:
+        """Each term of the node's expansion, with one more out-edge counted for each parent that it uses."""
+        deviations = self.deviations
+        flag_bits, parent_at = 0, {}
+        for parent in self.problem.parents[node]:
+            for variable in deviations.of_node[parent]:
+                flag_bits |= variable.is_flag << variable.shift
+                if variable.is_deviation:
+                    parent_at[parent] = parent_at.get(parent, 0) | deviations.mask(variable)
+        terms = []
+        for bits, coefficient in deviations.expand(node, powers).items():
+            if coefficient:
+                used = [parent for parent, mask in parent_at.items() if bits & mask]
+                counts = sum([1 << deviations.start[parent] for parent in used])
+                terms.append(((bits & ~flag_bits) + counts, bits & flag_bits, coefficient, used))
+        spend(len(terms) * (1 + self.unit * len(parent_at) / 4))
+        return terms

@@ -1,0 +1,163 @@
+"""The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile."""
+
+from dataclasses import dataclass, field
+
+from symrsv.budget import spend
+from symrsv.exact.evaluator import size
+from symrsv.exact.methods.folding import extract_vote, flatten_sums, hoist
+from symrsv.model.checks import ancestors_first
+from symrsv.model.problem import ROOT, Problem
+from symrsv.model.terms import Name, Term, is_random, names
+
+_WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
+
+
+@dataclass
+class Step:
+    """Some edges into ``node`` deliver, and registers are computed. The node's last step writes the node."""
+
+    node: str
+    wires: tuple[str, ...]
+    """The parents that deliver."""
+    writes: dict[str, Term]
+    reads: tuple[str, ...] = ()
+    closes: frozenset[str] = frozenset()
+    """The parents for which this is the last out-edge."""
+    keeps: tuple[str, ...] = ()
+    """The registers that a later step reads, before this one's are added."""
+
+
+@dataclass
+class Vote(Step):
+    """All out-edges of ``wires[0]`` at once: each runs through a chain of its own into one sum at ``node``."""
+
+    chains: list[tuple[list[str], Term]] = field(default_factory=list)
+    """Each chain's inner nodes, and its addend."""
+
+
+class Schedule:
+    def __init__(self, problem: Problem, votes: bool = True) -> None:
+        self.problem = problem
+        self.inputs: dict[str, list[str]] = {ROOT: []}
+        """For each node that is not a constant, the like nodes that it reads."""
+        for node, term in problem.equations.items():
+            inputs = [name for name in problem.reads[node] if name in self.inputs]
+            if inputs or is_random(term) or node == problem.outcome:
+                self.inputs[node] = inputs
+        self.constants = [node for node in problem.equations if node not in self.inputs]
+        self.readers: dict[str, list[str]] = {node: [] for node in self.inputs}
+        for node, inputs in self.inputs.items():
+            for name in inputs:
+                self.readers[name].append(node)
+        self.terms = {node: problem.equations[node] for node in self.inputs if node != ROOT}
+        self.varying = set(self.inputs)
+        for node, inputs in self.inputs.items():
+            if len(inputs) >= _WIDE:
+                self.terms[node] = flatten_sums(self.terms[node], self.varying.__contains__)
+        self.votes: dict[str, Vote] = {}
+        for node, children in problem.children.items() if votes else ():
+            if len(children) >= _WIDE:
+                self._find_vote(node)
+        self.steps: list[Step] = []
+        self._order()
+        self._plan_registers()
+
+    def _register(self, node: str) -> Name:
+        name = f"{node}\n{len(self.varying)}"  # no user's name has a line break
+        self.varying.add(name)
+        return Name(name)
+
+    def _find_vote(self, source: str) -> None:
+        chains, ends = {}, set()
+        for node in self.problem.children[source]:
+            chain = []
+            while self.inputs[node] == [chain[-1] if chain else source] and len(self.readers[node]) == 1:
+                if is_random(self.terms[node]):
+                    return
+                chain.append(node)
+                node = self.readers[node][0]
+            chains[chain[-1] if chain else source] = chain
+            ends.add(node)
+        if len(ends) > 1:
+            return
+        (end,) = ends
+        tally = self._register(end)
+        if found := extract_vote(self.terms[end], chains, self.varying.__contains__, tally):
+            self.terms[end], ballots = found
+            voters = [(chain, ballots[last]) for last, chain in chains.items()]
+            self.votes[tally.name] = Vote(end, (source,), {tally.name: tally}, chains=voters)
+            self.inputs[end] = [name for name in self.inputs[end] if name not in chains] + [tally.name]
+            self.inputs[tally.name], self.readers[tally.name], self.readers[source] = (
+                [source],
+                [end],
+                [tally.name],
+            )
+
+    def _order(self) -> None:
+        order = ancestors_first(self.inputs, [ROOT, self.problem.outcome], AssertionError)
+        # Folding frees registers only where the inputs have few other readers.
+        folded = {
+            node: set(inputs)
+            for node in order
+            if len(inputs := self.inputs[node]) >= _WIDE
+            and len(inputs) ** 2 >= 2.5 * sum(len(self.readers[name]) for name in inputs)
+        }
+        carried: dict[str, list[str]] = {node: [] for node in folded}
+        done: set[str] = set()
+        pending = order[::-1]
+        while pending:
+            node = pending.pop()
+            if node in done:
+                continue
+            done.add(node)
+            if node in self.votes:
+                self.steps.append(self.votes[node])
+            elif node != ROOT:
+                self._add(node, folded.get(node, self.inputs[node]), {node: self.terms[node]})
+            for reader in self.readers[node]:
+                if len(folded.get(reader, ())) > 1:
+                    folded[reader].remove(node)
+                    self._fold(reader, node, folded[reader], carried[reader])
+                elif self.inputs[reader] == [node] and folded.keys() >= set(self.readers[reader]):
+                    pending.append(reader)
+
+    def _fold(self, node: str, arrived: str, awaited: set[str], carried: list[str]) -> None:
+        stored: dict[Term, Name] = {}
+
+        def store(part: Term) -> Name:
+            if isinstance(part, Name) and part.name in carried:
+                return part
+            if part not in stored:
+                stored[part] = self._register(node)
+            return stored[part]
+
+        spend(2 * size(self.terms[node]))
+        # A group's entry may read an earlier one, which is only known at the end.
+        self.terms[node] = hoist(self.terms[node], {arrived, *carried}, awaited | {node}, store)
+        carried += [name.name for name in stored.values()]
+        self._add(node, [arrived], {name.name: part for part, name in stored.items()})
+
+    def _add(self, node: str, arrived: list[str] | set[str], writes: dict[str, Term]) -> None:
+        wires = tuple(name for name in self.inputs[node] if name in arrived and name in self.problem.parents)
+        self.steps.append(Step(node, wires, writes))
+
+    def _plan_registers(self) -> None:
+        last_read: dict[str, int] = {}
+        for number, step in enumerate(self.steps):
+            read = (
+                []
+                if isinstance(step, Vote)
+                else [name for term in step.writes.values() for name in names(term)]
+            )
+            step.reads = tuple(
+                name
+                for name in dict.fromkeys([*step.wires, *read])
+                if name in self.varying and name != step.node
+            )
+            last_read |= dict.fromkeys(step.reads, number)
+        live = [ROOT]
+        for number, step in enumerate(self.steps):
+            step.closes = frozenset(name for name in step.wires if last_read[name] == number)
+            step.keeps = tuple(name for name in live if last_read.get(name, -1) > number)
+            live = [*step.keeps, *step.writes]
+            spend(20 + len(live) / 4)

@@ -1,0 +1,1 @@
+"""Noise as symbols, and the rules that average it out."""

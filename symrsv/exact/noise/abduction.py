@@ -1,0 +1,112 @@
+"""Conditioning the noise on one individual's values (Remark 11).
+
+An observation makes a *gap*, the node's value less the observed one, equal to 0. Where the gap is linear in a
+continuous draw, it is solved for that draw, and the draw's density joins the likelihood. Otherwise the
+indicator of the event does.
+"""
+
+from symrsv.errors import NotApplicable, UndefinedValue
+from symrsv.exact.algebra.bounds import signs, vanishes
+from symrsv.exact.algebra.functions import HALF, exp, inverse, power
+from symrsv.exact.algebra.logic import absolute, equal, indicator
+from symrsv.exact.algebra.monotone import as_monotone
+from symrsv.exact.algebra.polynomial import (
+    PARAMETRIC,
+    Atom,
+    Scalar,
+    atoms_within,
+    flags_of,
+    is_noisy,
+    is_random,
+    split,
+    total,
+)
+from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.noise.gaussian import dot
+from symrsv.exact.noise.law import Law, no_closed_form
+from symrsv.model.terms import ONE
+
+_CONTINUOUS = ("normal", "uniform", "gamma")
+_DISCRETE_VALUED = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")
+
+
+def impossible(nodes: str) -> UndefinedValue:
+    return UndefinedValue(
+        f"The evidence is impossible under the model, at {nodes}. Check the observed values, or give the "
+        "equation some noise."
+    )
+
+
+def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, Scalar]:
+    """Condition ``law`` on ``value == observed``. Returns what that makes of the draws in earlier values."""
+    gap = value - observed
+    if vanishes(gap):
+        return {}
+    if not (event := equal(value, observed)):
+        raise impossible(node)
+    if not is_random(gap):
+        raise NotApplicable(
+            f"The observed {node} has no noise, so it constrains parameters. Give them values."
+        )
+    while (form := as_monotone(gap)) and (root := form.root(assume_valid=True)) is not None:
+        gap = form.inner - root
+    solved = _solve(gap)
+    replacements, weight = solved or ({}, event)
+    likelihood, *pinned = substitute([law.likelihood, *law.pinned.values()], replacements)
+    law.pinned = replacements | dict(zip(law.pinned, pinned, strict=True))
+    likelihood *= weight
+    law.likelihood = likelihood if is_random(likelihood) or not likelihood else ONE
+    # An event of probability 0 is still possible where a density would describe it.
+    if not solved and _varies_continuously(gap) and (flags_of(gap) & PARAMETRIC or not law.chance()):
+        raise no_closed_form(f"The equation of {node} cannot be solved for its noise")
+    if not law.likelihood:
+        raise impossible(node)
+    return replacements
+
+
+def _varies_continuously(value: Scalar) -> bool:
+    def exposed(factor: Atom) -> bool:
+        return is_noisy(factor) and not factor.binary and factor.op not in _DISCRETE_VALUED
+
+    return any(inner.op in _CONTINUOUS for inner in atoms_within([value], exposed))
+
+
+def _solve(gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
+    """Replacements for continuous draws that make the gap 0, and the density of that."""
+    within = atoms_within([gap], is_noisy)
+    buried = {inner for outer in within for inner in atoms_within(outer.args, is_noisy)}
+    slopes: dict[Atom, Scalar] = {}
+    for base in within:
+        if base.op in _CONTINUOUS and base not in buried:
+            parts = split(gap, {base}.__contains__)
+            if parts.keys() <= {(), ((base, 1),)} and not vanishes(parts[((base, 1),)]):
+                slopes[base] = parts[((base, 1),)]
+    for base, slope in slopes.items():
+        if base.op != "normal" and _is_nonzero(slope) and not any(map(is_random, base.args)):
+            point = (base.value * slope - gap) * inverse(slope)
+            return {base: point}, _density(base, point) * inverse(absolute(slope))
+    in_slopes = set(atoms_within(slopes.values(), is_noisy))
+    normals = {z: slope for z, slope in slopes.items() if z.op == "normal" and z not in in_slopes}
+    variance = dot(normals, normals)
+    if not normals or not _is_nonzero(variance):
+        return None
+    mean, precision = gap - total(z.value * slope for z, slope in normals.items()), inverse(variance)
+    replacements = {z: z.value - slope * precision * gap for z, slope in normals.items()}
+    if not (is_random(mean) or is_random(variance)):
+        return replacements, ONE
+    return replacements, exp(mean * mean * precision * -HALF) * power(variance, -HALF)
+
+
+def _is_nonzero(slope: Scalar) -> bool:
+    """A parameter is taken to be valid, but a random slope must be proved so."""
+    return not is_random(slope) or 0 not in signs(slope)
+
+
+def _density(base: Atom, point: Scalar) -> Scalar:
+    """Up to a constant factor."""
+    if base.op == "uniform":
+        return indicator("nonneg", point) * indicator("nonneg", 1 - point)
+    (shape,) = base.args
+    if shape == 1:
+        return indicator("nonneg", point) * exp(-point)
+    return indicator("pos", point) * power(point, shape - 1) * exp(-point)
