@@ -13,7 +13,7 @@ CODINGS = {"causal-learn": {-1: TAIL, 1: ARROW, 2: CIRCLE}, "pcalg": {1: CIRCLE,
 _TAIL_AND_ARROW, _TWO_ARROWS = 4, 5
 
 _NUMBER = r"[-+−]?\d++(?:[.,]\d*+)?(?:[eE][-+]?\d++)?"
-_ROW_END = re.compile(rf"[\s,;]\"?{_NUMBER}\"?[\s,;\]]*+$")
+_NUMERIC_CELL = re.compile(rf"[\s,;]\"?{_NUMBER}\"?(?:[\s,;\]]|$)")
 
 
 def _rows(text: str) -> list[str]:
@@ -21,11 +21,11 @@ def _rows(text: str) -> list[str]:
 
 
 def is_matrix(text: str) -> bool:
-    """Whether some row ends in a number after another cell, while the first holds no edge."""
+    """Whether the first lines hold no edge, and some have a number that follows another cell."""
     rows = [
         row.partition("#")[0][-200:] for row in _rows(text)[:10] if not re.search(r"--|->|<-|o-o|[→←↔`]", row)
     ]
-    return len(rows) == len(_rows(text)[:10]) and any(_ROW_END.search(row) for row in rows)
+    return len(rows) == len(_rows(text)[:10]) and any(_NUMERIC_CELL.search(row) for row in rows)
 
 
 def parse_matrix(text: str, coding: str | None) -> Listing:
@@ -46,6 +46,10 @@ def parse_matrix(text: str, coding: str | None) -> Listing:
         rows = [row[:-1] for row in rows]
     if not rows:
         raise InvalidGraph("The matrix is empty.")
+    if len(rows) > 2 and all(_number(cell) is None for cell in rows[1]):
+        raise InvalidGraph(
+            "The matrix has more than one line above its numbers. Keep only the line of names."
+        )
     names = None
     corner = rows[0][0] if rows[0] else ""
     width = len(rows[-1])

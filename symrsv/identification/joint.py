@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import copy
+import contextlib
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from symrsv.inputs import optional_module, suggestion
 
 # Groupings are kept for reuse until they hold this many row numbers in all.
 _MAX_CACHED_ROWS = 100_000_000
+_BOOTSTRAP_BLOCKS = 2_000
 
 
 class Cells(NamedTuple):
@@ -119,6 +120,9 @@ class Joint:
         texts = [name_of(known) for known in states]
         if name_of(state) in texts:
             return texts.index(name_of(state))
+        if isinstance(state, str):
+            with contextlib.suppress(ValueError):
+                return states.index(float({"true": "1", "false": "0"}.get(state.casefold(), state)))
         listed = ", ".join(map(repr, states[:10])) + (", ..." if len(states) > 10 else "")
         raise Error(f"{quoted(name)} has no state {excerpt(str(state))}. Its states are {listed}.")
 
@@ -154,24 +158,53 @@ class Joint:
         """The weight of each cell of some variables."""
         key = frozenset(names)
         if key not in self._masses:
-            cells = self.cells(key)
-            self._masses[key] = totals(cells.of_row, self.weights, len(cells.rows))
+            self._masses[key] = self._weigh(key)
         return self._masses[key]
 
-    def reweighted(self, weights: np.ndarray) -> Joint:
-        """The same rows with other weights, as a bootstrap needs. The two share their groupings."""
-        other = copy.copy(self)
-        other.weights, other._masses = weights.astype(float), {}
-        return other
+    def _weigh(self, key: frozenset[str]) -> np.ndarray:
+        cells = self.cells(key)
+        return totals(cells.of_row, self.weights, len(cells.rows))
 
-    def marginal(self, variables: Iterable[Any]) -> Joint:
-        """The distribution of some of the variables, with one row for each combination that occurs."""
-        names = name_list(variables)
-        rows = self.cells(names).rows
-        other = copy.copy(self)
-        states = [self.states[name] for name in names]
-        other._fill(names, states, (self.codes[name][rows] for name in names), self.masses(names))
-        return other
+    def likeliest_rows(self, names: Sequence[str]) -> np.ndarray:
+        """One row for each cell of some variables, the heaviest cell first."""
+        rows, masses = self.cells(names).rows, self.masses(names)
+        if self.exact and not all(mass.is_number for mass in masses):
+            return rows
+        return rows[np.argsort(-masses, kind="stable")]
+
+    def resamples(self, count: int, rng: np.random.Generator) -> Iterator[Joint]:
+        """Rubin's Bayesian bootstrap of data. Unlike drawing rows, its random weights never empty a cell.
+
+        Rows are dealt at random into blocks that share a weight, so that a resample need not visit each row.
+        """
+        blocks = min(len(self.weights), _BOOTSTRAP_BLOCKS)
+        block_of_row = rng.permutation(len(self.weights)) % blocks
+        counts: dict[frozenset[str], np.ndarray] = {}
+        for _ in range(count):
+            yield _Resample(self, block_of_row, counts, rng.standard_exponential(blocks))
+
+
+class _Resample(Joint):
+    """Data with a weight for each block of rows. ``counts``, by cell and block, serves all resamples."""
+
+    def __init__(
+        self,
+        data: Joint,
+        block_of_row: np.ndarray,
+        counts: dict[frozenset[str], np.ndarray],
+        weights: np.ndarray,
+    ) -> None:
+        self.__dict__.update(data.__dict__, _masses={})
+        self._block_of_row, self._counts, self._block_weights = block_of_row, counts, weights
+
+    def _weigh(self, key: frozenset[str]) -> np.ndarray:
+        cells, blocks = self.cells(key), len(self._block_weights)
+        size = len(cells.rows) * blocks
+        if size > 2 * len(self.weights):
+            return totals(cells.of_row, self._block_weights[self._block_of_row], len(cells.rows))
+        if key not in self._counts:
+            self._counts[key] = totals(cells.of_row * blocks + self._block_of_row, self.weights, size)
+        return self._counts[key].reshape(-1, blocks) @ self._block_weights
 
 
 def check_joint(joint: object) -> None:

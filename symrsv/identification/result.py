@@ -9,13 +9,14 @@ from typing import Any
 
 import sympy
 
+from symrsv.display.formulas import latex_words
 from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
 from symrsv.formats.listing import name_of, quoted
 from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query, derive
 from symrsv.identification.counterexamples import counterexample
 from symrsv.identification.estimands import Algebra, Product, free_in
-from symrsv.identification.evaluation import evaluate
+from symrsv.identification.evaluation import tabulate
 from symrsv.identification.formulas import effect_formula
 from symrsv.identification.graphs import Diagram, Graph, Names
 from symrsv.identification.joint import Joint, check_joint
@@ -117,7 +118,10 @@ class Identification:
             )
         if missing := asked & free & ~self.graph.mask(at):
             raise InvalidGraph(f"{self.effect} needs a state for {self.graph.listed(missing)}. Add it to at.")
-        return evaluate(expression, joint, at, self.idle)
+        needed = {*self.graph.named(free), *joint.variables}
+        states = {sympy.Symbol(name): [state] for name, state in at.items() if name in needed}
+        value = tabulate(expression, joint, states).item()
+        return sympy.factor(value) if joint.exact else value
 
     def counterexample(self) -> Diagram:
         """A diagram of the graph's class in which the effect is not identifiable.
@@ -159,7 +163,7 @@ class Identification:
             *textwrap.wrap(remark or "", 80),
         ]
         rows = [f"&= {terms.latex(form)}" for form in forms] + [
-            rf"&\quad \text{{{terms.latex_prose(note)}}}" for note in notes
+            rf"&\quad \text{{{latex_words(note)}}}" for note in notes
         ]
         return (
             "\\begin{aligned}\n" + terms.latex(self.effect) + " " + " \\\\\n".join(rows) + "\n\\end{aligned}"

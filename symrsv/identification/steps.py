@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 
+from symrsv.display.formulas import latex_words
 from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query
 from symrsv.identification.estimands import Algebra, free_in
@@ -60,7 +61,7 @@ class Step:
     def latex(self) -> str:
         """The step as a paragraph of LaTeX text."""
         equation = "" if self.left is None else rf" \[{terms.latex(self.left)} = {terms.latex(self.right)}\]"
-        return rf"\textbf{{{self.rule}}}: {terms.latex_prose(self.text)}{equation}"
+        return rf"\textbf{{{self.rule}}}: {latex_words(self.text)}{equation}"
 
     def to_dict(self) -> dict[str, str | None]:
         equation = None if self.left is None else f"{self.left} = {self.right}"

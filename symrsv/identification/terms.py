@@ -7,8 +7,6 @@ no ordinary symbol; substitution therefore never reaches into a sum or is captur
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,19 +15,19 @@ from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.pretty.stringpict import prettyForm
 
-from symrsv.display.escape import latex_text
+from symrsv.display.formulas import latex_name
 from symrsv.formats.listing import name_of, quoted
 from symrsv.identification.graphs import name_list, natural_key
-
-_GREEK = re.compile("[α-ρσ-ωΓΔΘΛΞΠΣΥΦΨΩ]")
 
 
 class Bound(sympy.Symbol):
     """The value of a summed variable. Its name is the variable's, with primes where that one is taken."""
 
+    def _sympystr(self, printer: Any) -> str:
+        return quoted(self.name)
+
     def _latex(self, printer: LatexPrinter) -> str:
-        stem = self.name.rstrip("'")
-        return latex_name(stem) + self.name[len(stem) :]
+        return latex_name(self.name)
 
 
 class Event(sympy.Basic):
@@ -69,24 +67,6 @@ class Event(sympy.Basic):
         named = isinstance(self.value, Str | sympy.Symbol)
         value = latex_name(self.value.name) if named else printer._print(self.value)
         return f"{latex_name(self.name)}{{=}}{value}"
-
-
-def latex_name(name: str) -> str:
-    """A name for math mode: a letter with a numeric subscript, or else upright text."""
-    if short := re.fullmatch("([A-Za-z])([0-9]*)", name):
-        return f"{short[1]}_{{{short[2]}}}" if short[2] else name
-    return _greek(name) if _GREEK.fullmatch(name) else rf"\text{{{latex_prose(name)}}}"
-
-
-def latex_prose(text: str) -> str:
-    """Text, which may hold names, for text mode."""
-    return _GREEK.sub(lambda letter: rf"\({_greek(letter[0])}\)", latex_text(text))
-
-
-def _greek(letter: str) -> str:
-    """pdfLaTeX takes Greek letters only as commands."""
-    word = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    return "o" if word == "omicron" else "\\" + (word.capitalize() if letter.isupper() else word)
 
 
 def events(variables: Any) -> sympy.Tuple:

@@ -53,7 +53,7 @@ def test_latex():
 def test_names_stay_text():
     result = sr.identify(ODD, "R&D <b> 50%", "\\end{x} ^~")
     assert "P(`\\end{x} ^~` | do(`R&D <b> 50%`))" in str(result)
-    assert "<b>" not in result.latex() and r"\text{a\_b \$x\$}" in result.latex()
+    assert "<b>" not in result.latex() and r"{a\_b \$x\$}" in result.latex()
     assert json.loads(json.dumps(result.to_dict(steps=True)))["treatment"] == ["R&D <b> 50%"]
 
 

@@ -1,0 +1,129 @@
+"""Discrete data from a CSV file, as people and spreadsheets save it."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+import warnings
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any
+
+from symrsv.errors import Error
+from symrsv.formats.listing import excerpt, quoted
+from symrsv.inputs import FilePath, normalise, optional_module, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "."}
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
+_RANGE = re.compile(r"[<>≤≥]=?\s*[\d.]+|[\d.]+\s*(?:\+|[-–]\s*[\d.]+)")
+_LINES_SEARCHED = 20
+
+
+def read_data(path: FilePath, names: Collection[str]) -> pd.DataFrame:
+    """The named columns of a UTF-8 file split by commas, semicolons, tabs or bars, with a line of names.
+
+    A column holds numbers, or true and false, or else text.
+    """
+    pandas = optional_module("pandas", "data")
+    try:
+        with open(path, encoding="utf-8-sig", newline="") as file:
+            line, delimiter, header = _header(list(itertools.islice(file, _LINES_SEARCHED)), names)
+            file.seek(0)
+            for _ in range(line + 1):
+                file.readline()
+            with warnings.catch_warnings(action="error", category=pandas.errors.ParserWarning):
+                options = {"header": None, "index_col": False, "na_filter": False, "skipinitialspace": True}
+                frame = pandas.read_csv(
+                    file, sep=delimiter, names=range(len(header)), dtype=object, **options
+                )
+        # As categories, each distinct cell is checked once, however many rows there are.
+        used = pandas.DataFrame({name: frame[header.index(name)].astype("category") for name in names})
+        blanks = {name: [cell for cell in used[name].cat.categories if not cell.strip()] for name in names}
+        unfilled = frame[used.isin(blanks).all(axis=1)]
+        used = used.drop(unfilled.index[[not "".join(row).strip() for row in unfilled.to_numpy()]])
+        return pandas.DataFrame({name: _cleaned(name, used[name]) for name in names})
+    except OSError as problem:
+        raise Error(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise Error(f"{path} is binary, or in another encoding than UTF-8. Save it as UTF-8 CSV.") from None
+    except (ValueError, csv.Error, pandas.errors.ParserWarning) as problem:
+        raise Error(f"{path}: every row must have one cell for each name. {str(problem).strip()}") from None
+    except Error as error:
+        raise Error(f"{path}: {error}") from None
+
+
+def _header(lines: list[str], names: Collection[str]) -> tuple[int, str, list[str]]:
+    """The line and the delimiter that give the most of the names, and that line's cells."""
+    if any("\0" in line for line in lines):
+        raise UnicodeDecodeError("utf-8", b"", 0, 0, "null byte")
+    candidates = [
+        (
+            number,
+            delimiter,
+            [
+                cell.strip()
+                for cell in next(
+                    csv.reader([normalise(line).strip("\n")], delimiter=delimiter, skipinitialspace=True)
+                )
+            ],
+        )
+        for number, line in enumerate(lines)
+        for delimiter in ",;\t|"
+    ]
+    if not candidates:
+        raise Error("the file is empty.")
+    number, delimiter, header = max(
+        candidates, key=lambda found: (len({*found[2]} & {*names}), -found[0], len(found[2]))
+    )
+    for name in names:
+        if name not in header:
+            raise Error(
+                f"there is no column {quoted(name)}.{suggestion(name, header)} The first line must name the "
+                "columns; hide a node that was not measured."
+            )
+        if header.count(name) > 1:
+            raise Error(f"two columns are called {quoted(name)}. Remove one.")
+    return number, delimiter, header
+
+
+def _cleaned(name: str, column: pd.Series) -> pd.Series:
+    column = column.cat.remove_unused_categories()
+    cells = {cell: normalise(cell).strip() for cell in column.cat.categories}
+
+    def fault(cell: str, problem: str) -> Error:
+        row = column.index[(column == cell).argmax()] + 1
+        return Error(f"column {quoted(name)} has {excerpt(cells[cell])} in row {row} of the data, {problem}")
+
+    spellings: dict[str, str] = {}
+    for cell, text in cells.items():
+        if text.casefold() in _MISSING:
+            raise fault(cell, "which is a missing value. Drop or fill such rows.")
+        if re.fullmatch(r"-?\d+,\d+", text):
+            raise fault(cell, "with a decimal or a thousands comma. Write numbers as in 1234.5.")
+        if (other := spellings.setdefault(text.casefold(), text)) != text and text.casefold() not in (
+            "true",
+            "false",
+        ):
+            raise fault(cell, f"and {excerpt(other)} elsewhere. Spell each state one way.")
+
+    numbers = {
+        cell: float(text.replace("−", "-"))
+        for cell, text in cells.items()
+        if _NUMBER.fullmatch(text.replace("−", "-"))
+    }
+    values: dict[str, Any] = cells
+    if len(numbers) == len(cells):
+        # Past 2**53, floats would merge different whole numbers.
+        values = {
+            cell: int(cells[cell]) if cells[cell].isdecimal() else number for cell, number in numbers.items()
+        }
+    elif spellings.keys() <= {"true", "false"}:
+        values = {cell: text.casefold() == "true" for cell, text in cells.items()}
+    elif column.isin(numbers).mean() > 0.5:
+        for cell, text in cells.items():
+            if cell not in numbers and not _RANGE.fullmatch(text):
+                raise fault(cell, "among numbers. Correct it, or remove the row if it is not data.")
+    return column.map(values)
