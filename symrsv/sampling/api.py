@@ -1,0 +1,126 @@
+"""`estimate`: recursive Shapley values as floats with standard errors."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
+from math import isfinite
+from typing import Unpack
+
+from symrsv.budget import DEFAULT_SECONDS, Budget
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
+from symrsv.flow import Flow, StandardErrors
+from symrsv.inputs import suggestion
+from symrsv.model.model import Key, Model
+from symrsv.model.problem import Edge
+from symrsv.model.question import Question, Setting, Values, ask, edge_of
+from symrsv.sampling.planning import ESTIMATORS, FlowSampler, choose_estimators
+from symrsv.sampling.runs import Options, run
+from symrsv.sampling.sources import Functions, noise_source, read_functions
+
+_EXACT_SECONDS = 0.3
+
+
+def estimate(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    tolerance: float | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
+    method: str = "auto",
+    edges: Iterable[tuple[Key, Key]] | None = None,
+    functions: Functions | None = None,
+    executor: Executor | None = None,
+    progress: bool | str = "auto",
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> Flow:
+    """The flow of a change as floats, with Monte Carlo standard errors in ``flow.stderr``.
+
+    Sampling stops once every standard error is at most ``tolerance``, or after ``samples``. With neither, it
+    stops at errors of a thousandth of the largest value, or after a few seconds of work. If ``budget``
+    seconds of work end the run first, it warns. An error of 0 means that the value was not sampled.
+
+    ``method`` is ``"tree"``, ``"paths"`` (Algorithms 3 and 4 of Singal and Michailidis, 2024),
+    ``"sampled-paths"`` (those with Appendix H), or ``"auto"``, which takes an exact method or enumerates the
+    coalitions where that is cheap, and otherwise the tree. ``edges`` limits the work to those edges.
+    ``functions`` maps each undefined function to a callable that gets one NumPy array an argument. One
+    ``seed`` gives the same numbers with any ``executor``, or none. The other keywords are those of `rsv`.
+    """
+    options = Options(tolerance, samples, seed, budget, executor, progress)
+    if method not in (known := ["auto", *ESTIMATORS]):
+        raise ModelError(
+            f"`estimate` has no method {method}.{suggestion(str(method), known)} It has {', '.join(known)}."
+        )
+    question = ask(model, background, foreground, **setting)
+    problem, callables = question.problem, read_functions(question, functions)
+    shown_edges, shown_nodes = _shown(question, edges)
+    if method == "auto" and not callables and (exact := _solve_exactly(question, budget)):
+        values = [*(exact[key] for key in [*shown_edges, *shown_nodes]), exact.total]
+        return _flow(
+            question, shown_edges, shown_nodes, values, [0.0] * len(values), exact.before, exact.method, 0
+        )
+
+    sums = [[edge] for edge in shown_edges]
+    sums += [[(parent, node) for parent in problem.parents.get(node, ())] for node in shown_nodes]
+    rng = options.preparation()
+    source = noise_source(question, callables, rng)
+    estimators = choose_estimators(problem, source, method, {edge for row in sums for edge in row}, options)
+    result = run(FlowSampler(estimators, sums, options, rng), options)
+    *values, before = result.means
+    if method == "auto":
+        method = max(estimator.name for estimator in estimators)
+    return _flow(question, shown_edges, shown_nodes, values, result.errors, before, method, result.samples)
+
+
+def _shown(question: Question, edges: Iterable[tuple[Key, Key]] | None) -> tuple[list[Edge], list[str]]:
+    """The edges asked for, and the nodes whose inflow they make up. The outcome's inflow is the total."""
+    outline = question.outline
+    nodes = [node for node in outline.nodes if node != outline.outcome]
+    if edges is None:
+        return list(outline.edges), nodes
+    if isinstance(edges, str | Mapping) or not isinstance(edges, Iterable):
+        raise ModelError(f"edges is a list of pairs, such as [('X', 'Y')], not {edges!r}.")
+    asked = {edge_of(outline, edge) for edge in edges}
+    incomplete = {*outline.sources, *(end for start, end in outline.edges if (start, end) not in asked)}
+    return [edge for edge in outline.edges if edge in asked], [
+        node for node in nodes if node not in incomplete
+    ]
+
+
+def _solve_exactly(question: Question, budget: float) -> Flow | None:
+    """The exact flow as floats, if it comes quickly."""
+    try:
+        from symrsv.exact.api import solve
+    except ImportError:
+        return None
+    try:
+        with Budget(min(_EXACT_SECONDS, budget / 4)):
+            flow = solve(question).map(float)
+    except (TooLarge, NoClosedForm, NotApplicable, OverflowError):
+        return None
+    return flow if all(map(isfinite, [*flow.edges.values(), flow.before, flow.after])) else None
+
+
+def _flow(
+    question: Question,
+    edges: list[Edge],
+    nodes: list[str],
+    values: list[float],
+    errors: list[float],
+    before: float,
+    method: str,
+    samples: int,
+) -> Flow:
+    """The flow whose values and errors are listed for the edges, then the nodes, then the total."""
+    outline = question.outline
+
+    def laid_out(numbers: list[float]) -> tuple[dict[Edge, float], dict[str, float], float]:
+        total = numbers[len(edges) + len(nodes)]
+        outcome = {outline.outcome: total} if outline.outcome in outline.nodes else {}
+        inflows = dict(zip(nodes, numbers[len(edges) :], strict=False))
+        return dict(zip(edges, numbers, strict=False)), inflows | outcome, total
+
+    edge_values, node_values, total = laid_out(values)
+    stderr = StandardErrors(outline, *laid_out(errors))
+    return Flow(outline, edge_values, node_values, total, before, before + total, method, stderr, samples)

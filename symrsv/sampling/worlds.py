@@ -1,0 +1,256 @@
+"""y(E), for many sets of active edges and many draws of the noise at once.
+
+Each edge has a mask that says where it is active. Masks broadcast against each other, so a node is computed
+only along the axes of the switches above it. The last two axes are the noise's: independent batches, and the
+draws within a batch, over which the functional is taken.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from symrsv.errors import UndefinedValue
+from symrsv.model.problem import ROOT, Edge, Problem, Quantile
+from symrsv.model.terms import Term
+from symrsv.sampling import analysis, functionals
+from symrsv.sampling.analysis import Cell
+from symrsv.sampling.arithmetic import EXACT, Number, choose, limited
+from symrsv.sampling.compiler import Code, Scope, compile_equations
+from symrsv.sampling.noise import ROW, Array, Noise
+from symrsv.sampling.sources import NoiseSource
+
+Masks = Mapping[Edge, Array]
+"""Where each edge is active. One that is left out is active everywhere."""
+
+MAX_FLOATS = 2**24
+"""The most that one stage of the work may hold: 128 MB."""
+_CHUNK = 2**17
+_PROBES = 64
+_Cells = dict[Cell, Number]
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a look at a few random worlds tells of the outcome's scale."""
+
+    size: float
+    """The largest value, which sets the rounding error."""
+    reach: float
+    """How far a world can lie from the background: the size of an event that sampling may have missed."""
+    jump: float
+    """The error of a quantile that lies too near a jump."""
+
+
+class Worlds:
+    """The evaluator of one problem, or with ``addend`` of one term of its outcome."""
+
+    def __init__(self, problem: Problem, source: NoiseSource, addend: Term | None = None) -> None:
+        self.stated, self.source = problem, source
+        if addend is not None:
+            problem = problem.part(problem.outcome, addend)
+        equation = problem.equations[problem.outcome]
+        if problem.functional == "mean" and source.is_prior(analysis.slots(equation)):
+            equations = {**problem.equations, problem.outcome: analysis.averaged(equation)}
+            problem = replace(problem, equations=equations)
+        self.problem = problem
+        terms = problem.equations.values()
+        self.slots = sorted({slot for term in terms for slot in analysis.slots(term)})
+        self.random_slots = [slot for slot in self.slots if slot not in source.fixed]
+        self.batch = functionals.least_batch(problem.functional) if self.random_slots else 1
+        """The draws in one batch of noise."""
+        self.is_sampled = bool(self.random_slots)
+        self.nanoseconds = sum(map(analysis.nanoseconds, terms)) + 1
+        """The time of one world under one draw, if nothing were shared."""
+        self.call_steps = 20 + 4 * len(problem.edges) + 8 * len(terms) * (1 + bool(self.slots))
+        """The steps of Python in one call."""
+        if self.census_size and isinstance(problem.functional, Quantile):
+            self.use_census()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Closures do not pickle, so each process compiles its own.
+        return {name: value for name, value in vars(self).items() if name != "_codes"}
+
+    @property
+    def census_size(self) -> int:
+        """The population's distinct rows, where they are all the noise that there is; otherwise 0."""
+        only_rows = self.random_slots == [ROW] and self.source.is_prior([ROW])
+        return len(self.source.inputs.shares) if only_rows else 0
+
+    def use_census(self) -> None:
+        """Go through the whole population in every world, so that no noise is sampled."""
+        self.batch, self.is_sampled = self.census_size, False
+
+    @property
+    def draw_steps(self) -> float:
+        """The steps that one batch of noise takes to draw."""
+        return self.batch * self.source.steps(self.slots) if self.is_sampled else 0
+
+    def steps(self, worlds: float) -> float:
+        """The work of so many worlds, each under a batch of noise."""
+        sorting = 15 * isinstance(self.problem.functional, Quantile)
+        return worlds * self.batch * (self.nanoseconds + sorting) / 1000
+
+    def draw(self, rng: np.random.Generator, batches: int) -> Noise:
+        if self.is_sampled:
+            return self.source.draw(rng, self.slots, (batches, self.batch))
+        return Noise(
+            self.source.fixed, (1, self.batch), self.source.inputs.shares if self.random_slots else None
+        )
+
+    def values(self, active: Masks, noise: Noise) -> Array:
+        """The functional in each world and batch, computed in chunks of bounded size."""
+        shape = np.broadcast_shapes(noise.shape, *{mask.shape for mask in active.values()})
+        pieces = -(-prod(shape) // self._chunk)
+        long_axes = [axis for axis in (-2, *range(-len(shape), -2)) if shape[axis] > 1]
+        if pieces == 1 or not long_axes:
+            value = functionals.summarise(
+                self.problem.functional, self.outcomes(active, noise), noise.weights
+            )
+            return np.broadcast_to(value, shape[:-1])
+        axis = long_axes[0]
+        values, length = np.empty(shape[:-1]), max(1, shape[axis] // pieces)
+        for start in range(0, shape[axis], length):
+            piece = slice(start, start + length)
+            index: Any = (..., piece, *[slice(None)] * (-axis - 1))
+            masks = {
+                edge: mask[index] if mask.ndim >= -axis and mask.shape[axis] > 1 else mask
+                for edge, mask in active.items()
+            }
+            values[index[:-1]] = self.values(masks, noise.take(piece) if axis == -2 else noise)
+        return values
+
+    def outcomes(self, active: Masks, noise: Noise) -> Array:
+        """The outcome in each world, under each draw."""
+        reads, moving = self.problem.reads, self.problem.parents
+        current: dict[str, _Cells] = {ROOT: {ROOT: (np.float64(1), EXACT)}}
+        background: dict[str, _Cells] = {ROOT: {ROOT: (np.float64(0), EXACT)}}
+        with np.errstate(all="ignore"):
+            for node, finished in self._finished.items():
+                if node in self._constant_background:
+                    background[node] = self._constant_background[node]
+                else:
+                    inputs = {key: x for parent in reads[node] for key, x in background[parent].items()}
+                    background[node] = self._evaluate(node, Scope(inputs, noise), None)
+                    if not self.slots:
+                        self._constant_background[node] = background[node]
+                if node in moving:
+                    inputs = {}
+                    for parent in reads[node]:
+                        mask, resting = active.get((parent, node)), background[parent]
+                        for key, number in current.get(parent, resting).items():
+                            inputs[key] = number if mask is None else choose(mask, number, resting[key])
+                    current[node] = self._evaluate(node, Scope(inputs, noise), active)
+                for parent in finished:
+                    del background[parent]
+                    current.pop(parent, None)
+        outcome = self.problem.outcome
+        return np.atleast_2d(current.get(outcome, background[outcome])[outcome][0])
+
+    def ends(self, noise: Noise) -> Array:
+        """The functional in the background and in the foreground, for each batch."""
+        switch = np.array([False, True]).reshape(2, 1, 1)
+        values = self.values({(ROOT, source): switch for source in self.problem.children[ROOT]}, noise)
+        return np.broadcast_to(values, (2, noise.shape[0]))
+
+    def probe(self, rng: np.random.Generator) -> Probe:
+        """Look at the background, the foreground, and worlds in which some of the sources have changed."""
+        functional, share = self.problem.functional, np.linspace(0, 1, _PROBES if self.batch < 100 else 8)
+        sources = self.problem.children[ROOT]
+        active = {(ROOT, source): (rng.random(len(share)) < share)[:, None, None] for source in sources}
+        noise = self.draw(rng, max(1, _PROBES // self.batch))
+        values = np.atleast_2d(self.values(active, noise))
+        jump = 0.0
+        if isinstance(functional, Quantile) and self.is_sampled:
+            worlds = [{edge: mask[place] for edge, mask in active.items()} for place in range(len(share))]
+            outcomes = [np.broadcast_to(self.outcomes(world, noise), noise.shape) for world in worlds]
+            jump = max(functionals.unresolved_jump(y, float(functional.level)).max() for y in outcomes)
+        size = float(np.abs(values).max())
+        return Probe(size, float(np.abs(values - values[0]).max()) or size or 1.0, float(jump))
+
+    @cached_property
+    def is_linear(self) -> bool:
+        """Whether every world is the background plus a sum over paths that no noise touches."""
+        degrees = dict.fromkeys(self.problem.children[ROOT], 1) | {ROOT: 1}
+        noisy: set[str] = set()
+
+        def of_leaf(leaf: Term) -> int:
+            # Noise counts as a variable too, so that it may be added but may not be a slope.
+            name = getattr(leaf, "name", None)
+            return degrees.get(name, 1) if name in self.problem.reads and name not in noisy else 1
+
+        for node, term in self.problem.equations.items():
+            if node not in self.problem.parents:
+                degrees[node] = min(1, analysis.degree(term, of_leaf))
+            elif self.problem.reads[node] != (ROOT,) or any(analysis.slots(term)):
+                if analysis.degree(term, of_leaf) > 1:
+                    return False
+                degrees[node] = 1
+        return True
+
+    @cached_property
+    def _codes(self) -> dict[str, list[tuple[Cell, Code]]]:
+        return compile_equations(self.problem.equations, self.source.inputs)
+
+    @cached_property
+    def _constant_background(self) -> dict[str, _Cells]:
+        return {}
+
+    @cached_property
+    def _finished(self) -> dict[str, list[str]]:
+        """Each node, with the parents that it is the last to read."""
+        last_reader = {parent: node for node, parents in self.problem.reads.items() for parent in parents}
+        finished: dict[str, list[str]] = {node: [] for node in self.problem.reads}
+        for parent, node in last_reader.items():
+            finished[node].append(parent)
+        return finished
+
+    @cached_property
+    def _chunk(self) -> int:
+        """How many elements an array may have, given how many arrays are alive at once."""
+        alive = most = 0
+        for node, finished in self._finished.items():
+            alive += len(self._codes[node])
+            most = max(most, alive + len(self.problem.reads[node]))
+            alive -= sum(len(self._codes[parent]) for parent in finished if parent != ROOT)
+        return max(1, min(_CHUNK, MAX_FLOATS // (2 * most + len(self.slots))))
+
+    def _evaluate(self, node: str, scope: Scope, active: Masks | None) -> _Cells:
+        cells = {}
+        for key, code in self._codes[node]:
+            number = code(scope)
+            if not np.isfinite(number[0]).all():
+                raise self._undefined(node, number[0], scope, active)
+            cells[key] = scope.values[key] = limited(number)
+        return cells
+
+    def _undefined(self, node: str, value: Array, scope: Scope, active: Masks | None) -> UndefinedValue:
+        arrays = [value, *(number[0] for number in scope.values.values()), *(active or {}).values()]
+        shape = np.broadcast_shapes(*set(map(np.shape, arrays)))
+        place = np.unravel_index(np.argmin(np.broadcast_to(np.isfinite(value), shape)), shape)
+
+        def at(array: Array) -> Any:
+            return np.broadcast_to(array, shape)[place]
+
+        def named(key: Cell) -> str:
+            return key if isinstance(key, str) else self.problem.members[key[0]][key[1]]
+
+        show = self.source.inputs.show
+        inputs = [f"{named(key)} = {show(at(x))}" for key, (x, _) in scope.values.items() if key != ROOT]
+        edges = [edge for edge in self.problem.edges if active is not None and at(active.get(edge, True))]
+        changed = _listed([end for start, end in edges if start == ROOT]) or "none"
+        shown = _listed([f"{start} -> {end}" for start, end in edges if start != ROOT]) or "none"
+        fault = "overflows a float" if np.isinf(at(value)) else "is not a finite real number"
+        return UndefinedValue(
+            f"{self.stated.describe(node)} {fault}{' where ' * bool(inputs)}{_listed(inputs)}"
+            f"{', for some of its noise' * any(True for _ in analysis.slots(self.problem.equations[node]))} "
+            f"(changed sources: {changed}; active edges: {shown}). "
+            "Guard the equation with `if`, or choose a change that keeps it defined in every mixed world."
+        )
+
+
+def _listed(items: list[str], most: int = 12) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
