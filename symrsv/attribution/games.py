@@ -86,7 +86,11 @@ def average_over_coalitions(worths: np.ndarray, players: int) -> Any:
     for _ in range(players):
         sizes = np.concatenate([sizes, sizes + 1])
     terms = worths.reshape(*worths.shape[: worths.ndim - players], -1) * by_size[sizes]
-    return np.asarray(terms.sum(axis=-1), dtype=worths.dtype)
+    if worths.dtype != object:
+        return np.asarray(terms.sum(axis=-1))
+    # SymPy adds many terms at once much faster than one by one.
+    sums = [sympy.Add(*row) for row in terms.reshape(-1, len(sizes))]
+    return np.array(sums, dtype=object).reshape(terms.shape[:-1])
 
 
 def shapley_values(worths: np.ndarray) -> list[Any]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "."}
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _RANGE = re.compile(r"[<>≤≥]=?\s*[\d.]+|[\d.]+\s*(?:\+|[-–]\s*[\d.]+)")
+_TOTALS = {"total", "totals", "grand total", "sum"}
 _LINES_SEARCHED = 20
 
 
@@ -39,6 +40,9 @@ def read_data(path: FilePath, names: Collection[str]) -> pd.DataFrame:
                 frame = pandas.read_csv(
                     file, sep=delimiter, names=range(len(header)), dtype=object, **options
                 )
+        for column, cell in frame.iloc[-1].items() if len(frame) else ():
+            if cell.strip().casefold() in _TOTALS and (frame[column] == cell).sum() == 1:
+                raise Error(f"the last row holds {excerpt(cell)}, so it is not an observation. Remove it.")
         # As categories, each distinct cell is checked once, however many rows there are.
         used = pandas.DataFrame({name: frame[header.index(name)].astype("category") for name in names})
         blanks = {name: [cell for cell in used[name].cat.categories if not cell.strip()] for name in names}

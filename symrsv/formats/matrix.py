@@ -42,8 +42,8 @@ def parse_matrix(text: str, coding: str | None) -> Listing:
         ]
     except csv.Error as problem:
         raise InvalidGraph(f"The matrix cannot be read: {problem}. Check its quotes.") from None
-    while rows and all(row and not row[-1] for row in rows):
-        rows = [row[:-1] for row in rows]
+    filled = max((place + 1 for row in rows for place, cell in enumerate(row) if cell), default=0)
+    rows = [row[:filled] for row in rows]
     if not rows:
         raise InvalidGraph("The matrix is empty.")
     if len(rows) > 2 and all(_number(cell) is None for cell in rows[1]):

@@ -25,7 +25,8 @@ def parse_tetrad(text: str) -> Listing:
         raise InvalidGraph("The file holds several graphs. Keep one.")
     listing = Listing()
     declared = text[start.end() : middle.start()]
-    for entry in re.split(r"[;\n]" if ";" in declared else r"[,\n]", declared):
+    separator = next((sign for sign in ";," if sign in declared), " ")
+    for entry in declared.replace("\n", separator).split(separator):
         name = entry.strip()
         if name.startswith("(") and name.endswith(")"):
             listing.hidden.append(listing.add_node(name[1:-1]))

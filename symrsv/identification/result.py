@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+import warnings
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -112,9 +113,10 @@ class Identification:
         at = {name_of(name): state for name, state in at.items()}
         asked, free = sum(self._query), free_in(self._formula)
         if stray := self.graph.mask(at) & ~asked & ~free:
-            raise InvalidGraph(
+            warnings.warn(
                 f"{self.effect} does not involve {self.graph.listed(stray)}. Leave that out of at, or to "
-                "condition on it, pass it to identify as given."
+                "condition on it, pass it to identify as given.",
+                stacklevel=2,
             )
         if missing := asked & free & ~self.graph.mask(at):
             raise InvalidGraph(f"{self.effect} needs a state for {self.graph.listed(missing)}. Add it to at.")

@@ -65,6 +65,12 @@ def test_an_empty_cell_matters_only_if_the_value_needs_it():
         BACK_DOOR.evaluate(sr.Joint.from_data(frame), AT)
 
 
+def test_a_state_that_the_effect_does_not_involve_is_no_condition():
+    joint = exact(np.arange(1, 9).reshape(2, 2, 2), ["Z", "X", "Y"])
+    with pytest.warns(UserWarning, match="as given"):
+        assert BACK_DOOR.evaluate(joint, AT | {"Z": 0}) == BACK_DOOR.evaluate(joint, AT)
+
+
 def test_an_idle_variable_takes_a_state_with_support():
     counts = np.arange(1, 17).reshape(2, 2, 2, 2)
     counts[:, 1, 1] = 0
@@ -134,7 +140,6 @@ def test_the_full_table_is_never_built():
             lambda: BACK_DOOR.evaluate(exact(np.ones((2, 2, 2), int), list("XYZ")), AT | {"X": 2}),
             "no state '2'",
         ),
-        (lambda: BACK_DOOR.evaluate(exact(np.ones((2, 2, 2), int), list("XYZ")), AT | {"Z": 0}), "as given"),
     ],
 )
 def test_bad_input(build, message):
