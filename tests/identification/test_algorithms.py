@@ -225,6 +225,21 @@ def test_not_identifiable_is_an_answer():
         sr.identify(sr.Diagram("X -> Y"), "X", "Y").counterexample()
 
 
+def nested_napkins(depth):
+    size = 2 * depth + 2
+    edges = [f"V{number + 1} -> V{number}" for number in range(size - 1)] + ["V3 <-> V1"]
+    edges += [f"V0 <-> V{number} <-> V{max(number - 3, 1)}" for number in range(3, size, 2)]
+    return sr.Diagram(";".join(edges))
+
+
+def test_a_formula_past_the_limit_leaves_the_verdict():
+    assert_right(sr.identify(nested_napkins(3), "V1", "V0"), RandomModel(nested_napkins(3), 0))
+    result = sr.identify(nested_napkins(30), "V1", "V0")
+    assert result.identifiable and result.q_expr == sr.Q["V0"] and "100,000 terms" in str(result)
+    with pytest.raises(sr.TooLarge):
+        result.expr  # noqa: B018
+
+
 def test_chains_of_3000_nodes():
     chain = " -> ".join(f"V{number}" for number in range(3000))
     diagram = sr.Diagram(chain + "; V0 <-> V2999")

@@ -41,11 +41,13 @@ def test_pag_and_members_match_their_definitions(seed):
 
 RULES = {
     "R1": ("A -> C; B -> C; C -> D", "C --> D"),
-    "R2": ("A -> C; B -> C; C -> D; A -> D", "A --> D"),
+    "R2, tail first": ("A <-> D; B <-> C; C <-> D; D -> B", "C <-> D"),
+    "R2, tail second": ("A -> C; A <-> B; A <-> E; B <-> C; B <-> D", "B <-> C"),
     "R3": ("A -> B; C -> B; D -> A; D -> C; D -> B", "D o-> B"),
     "R4, collider": ("D -> A; A <-> B; A -> C; B <-> C", "B <-> C"),
     "R4, non-collider": ("D -> A; B -> A; A -> C; B -> C", "B --> C"),
     "R4, long path": ("D -> A; A <-> E; E <-> B; A -> C; E -> C; B <-> C", "B <-> C"),
+    "R8": ("A -> C; B -> C; B -> F; D -> C; D <-> F; E -> A; E -> C; F -> C; F -> E; G -> A", "F --> C"),
     "R9": ("A -> B; A -> C; B -> D; C -> D", "B --> D"),
     "R10": ("A -> B; A -> D; B -> C; D -> C; A -> C; E -> B; E -> D; E -> A", "A --> C"),
 }
@@ -53,11 +55,18 @@ RULES = {
 
 @pytest.mark.parametrize("rule", RULES)
 def test_orientation_rule(rule):
+    """No other rule finds each of these marks."""
     text, edge = RULES[rule]
     mag = sr.MAG(text)
     assert edge in str(mag.to_pag()).split("\n")
     if len(mag.edges) <= 6:
         check_class(mag)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rule", ["R8", "R10"])
+def test_larger_rule_examples_match_the_definition(rule):
+    check_class(sr.MAG(RULES[rule][0]))
 
 
 def test_a_long_inducing_path_joins_its_ends():
