@@ -6,7 +6,8 @@ from symrsv.errors import InvalidGraph
 from symrsv.formats import dagitty, dot, dot_syntax, matrix, tetrad
 from symrsv.formats.graph_text import parse_graph_text
 from symrsv.formats.listing import Listing
-from symrsv.identification.graphs import KINDS, Diagram, Graph
+from symrsv.identification.graphs import Graph
+from symrsv.identification.kinds import KINDS, Diagram
 from symrsv.inputs import FilePath, read_text
 
 

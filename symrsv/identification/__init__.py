@@ -1,13 +1,14 @@
 """Causal effects from a graph and the observed distribution.
 
-``graphs`` holds the public graph classes and ``result`` the function ``identify``. Beneath them,
+``graphs`` and ``kinds`` hold the public graph classes and ``result`` the function ``identify``. Beneath them,
 ``structure``, ``equivalence``, ``confounding`` and ``algorithms`` decide what is identifiable; ``estimands``
 and ``formulas`` find a short formula; ``terms``, ``notation`` and ``steps`` write it in SymPy; ``joint`` and
 ``evaluation`` give it a value.
 """
 
-from symrsv.identification.graphs import MAG, PAG, Diagram, Graph
+from symrsv.identification.graphs import Graph
 from symrsv.identification.joint import Joint
+from symrsv.identification.kinds import MAG, PAG, Diagram
 from symrsv.identification.result import Identification, identify
 from symrsv.identification.terms import P, Q
 

@@ -19,8 +19,9 @@ from symrsv.identification.counterexamples import counterexample
 from symrsv.identification.estimands import Algebra, Product, free_in
 from symrsv.identification.evaluation import tabulate
 from symrsv.identification.formulas import effect_formula
-from symrsv.identification.graphs import Diagram, Graph, Names
+from symrsv.identification.graphs import Graph, Names
 from symrsv.identification.joint import Joint, check_joint
+from symrsv.identification.kinds import Diagram
 from symrsv.identification.notation import Notation
 from symrsv.identification.steps import Effect, Step, derivation_steps, failure, q_form
 
