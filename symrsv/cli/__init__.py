@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from symrsv.errors import Error
 
-COMMANDS = ["flow", "identify", "attribute", "examples"]
+COMMANDS = ["flow", "compare", "verify", "identify", "attribute", "examples"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,55 @@
+"""One value for each path from a source to the outcome."""
+
+from itertools import pairwise
+
+from symrsv.budget import count, foresee, spend
+from symrsv.effects.contrasts import along, evaluate
+from symrsv.errors import NotApplicable
+from symrsv.exact.algebra.polynomial import Scalar
+from symrsv.exact.api import source_paths
+from symrsv.exact.degree import equation_degree
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods.linear import LinearSystem
+from symrsv.model.problem import ROOT, Problem
+from symrsv.model.question import Question
+from symrsv.model.terms import ZERO
+
+Path = tuple[str, ...]
+
+_STEPS_AN_EDGE = 8
+
+
+def specific(question: Question, evaluator: Evaluator) -> dict[Path, Scalar]:
+    problem = question.problem
+    if problem.functional == "mean" and _bent_node(problem) is None:
+        return coefficients(question, evaluator)  # the same, by Remark 5, without a world for each path
+    paths = source_paths(question)
+    foresee(len(paths) * evaluator.cost, f"There are {count(len(paths))} paths")
+    return evaluate(evaluator, {path: along(path) for path in paths})
+
+
+def coefficients(question: Question, evaluator: Evaluator) -> dict[Path, Scalar]:
+    problem = question.problem
+    require_linear(problem)
+    routes = {path: list(pairwise((ROOT, *path))) for path in source_paths(question)}
+    steps = _STEPS_AN_EDGE * sum(map(len, routes.values()))
+    foresee(steps, f"There are {count(len(routes))} paths")
+    spend(steps)
+    system, moving = LinearSystem(problem, evaluator), set(problem.edges)
+    return {
+        path: system.path_value(route) if moving.issuperset(route) else ZERO for path, route in routes.items()
+    }
+
+
+def require_linear(problem: Problem) -> None:
+    if problem.functional != "mean":
+        raise NotApplicable(f"Path coefficients describe the mean, not the {problem.functional}.")
+    if node := _bent_node(problem):
+        raise NotApplicable(f"Path coefficients need linear equations, unlike {problem.describe(node)}.")
+
+
+def _bent_node(problem: Problem) -> str | None:
+    """The first node whose equation is not linear in the nodes that move."""
+    return next(
+        (node for node in list(problem.parents)[1:] if equation_degree(problem, node) not in (0, 1)), None
+    )
