@@ -31,10 +31,6 @@ _ENOUGH, _TOO_FEW = 500, 10
 """Acceptances in the pilot: where it stops, and below which its bound on the likelihood is not trusted."""
 
 
-class UnmatchedEvidence(UndefinedValue):
-    """Evidence that no proposal matched."""
-
-
 def posterior_blocks(evidence: Evidence, inputs: Inputs, rng: np.random.Generator) -> list["Block"]:
     gaps = _Gaps(evidence, inputs)
     joined = UnionFind()
@@ -172,7 +168,7 @@ class Block:
             if not accepted and len(self.slots) == len(nodes) == 1 and self.observations[0].pivots:
                 raise _impossible(gaps, nodes)
         if not accepted:
-            raise UnmatchedEvidence(
+            raise UndefinedValue(
                 f"None of {proposals:,} draws matched the observed {gaps.describe(nodes)}, so it is "
                 "impossible under the model, or too rare to sample. Check the values, or add noise."
             )

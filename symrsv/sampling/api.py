@@ -6,14 +6,14 @@ from math import isfinite
 from typing import Unpack
 
 from symrsv.budget import DEFAULT_SECONDS, Budget
-from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge, UndefinedValue
 from symrsv.flow import Flow, StandardErrors
 from symrsv.inputs import suggestion
 from symrsv.model.model import Key, Model
 from symrsv.model.problem import Edge
-from symrsv.model.question import Question, Setting, Values, ask, edge_of
+from symrsv.model.question import Outline, Question, Setting, Values, ask, edge_of
 from symrsv.sampling.planning import ESTIMATORS, FlowSampler, choose_estimators
-from symrsv.sampling.runs import Options, run
+from symrsv.sampling.runs import Options, Result, run
 from symrsv.sampling.sources import Functions, noise_source, read_functions
 
 _EXACT_SECONDS = 0.3
@@ -55,22 +55,27 @@ def estimate(
     question = ask(model, background, foreground, **setting)
     problem, callables = question.problem, read_functions(question, functions)
     shown_edges, shown_nodes = _shown(question, edges)
-    if method == "auto" and not callables and (exact := _solve_exactly(question, budget)):
-        values = [*(exact[key] for key in [*shown_edges, *shown_nodes]), exact.total]
-        return _flow(
-            question, shown_edges, shown_nodes, values, [0.0] * len(values), exact.before, exact.method, 0
-        )
-
-    sums = [[edge] for edge in shown_edges]
-    sums += [[(parent, node) for parent in problem.parents.get(node, ())] for node in shown_nodes]
-    rng = options.preparation()
-    source = noise_source(question, callables, rng)
-    estimators = choose_estimators(problem, source, method, {edge for row in sums for edge in row}, options)
-    result = run(FlowSampler(estimators, sums, options, rng), options)
-    *values, before = result.means
-    if method == "auto":
-        method = max(estimator.name for estimator in estimators)
-    return _flow(question, shown_edges, shown_nodes, values, result.errors, before, method, result.samples)
+    may_solve = method == "auto" and not callables
+    exact = _solve_exactly(question, min(_EXACT_SECONDS, budget / 4)) if may_solve else None
+    if exact is None:
+        sums = [[edge] for edge in shown_edges]
+        sums += [[(parent, node) for parent in problem.parents.get(node, ())] for node in shown_nodes]
+        wanted, rng = {edge for row in sums for edge in row}, options.preparation()
+        try:
+            source = noise_source(question, callables, rng)
+            estimators = choose_estimators(problem, source, method, wanted, options, rng)
+            sampler = FlowSampler(estimators, sums, options, rng)
+        except (TooLarge, NotApplicable, UndefinedValue):
+            # Deep graphs and rare evidence are beyond sampling, but not always beyond an exact method.
+            if not may_solve or (exact := _solve_exactly(question, budget / 10)) is None:
+                raise
+    if exact is None:
+        result = run(sampler, options)
+        method = max(estimator.name for estimator in estimators) if method == "auto" else method
+    else:
+        values = [*(exact[key] for key in [*shown_edges, *shown_nodes]), exact.total, exact.before]
+        result, method = Result(values, [0.0] * len(values), 0), exact.method
+    return _flow(question.outline, shown_edges, shown_nodes, result, method)
 
 
 def _shown(question: Question, edges: Iterable[tuple[Key, Key]] | None) -> tuple[list[Edge], list[str]]:
@@ -88,39 +93,29 @@ def _shown(question: Question, edges: Iterable[tuple[Key, Key]] | None) -> tuple
     ]
 
 
-def _solve_exactly(question: Question, budget: float) -> Flow | None:
-    """The exact flow as floats, if it comes quickly."""
+def _solve_exactly(question: Question, seconds: float) -> Flow | None:
+    """The exact flow as floats, if it comes within so much work."""
+    from symrsv.exact.api import solve
+
     try:
-        from symrsv.exact.api import solve
-    except ImportError:
-        return None
-    try:
-        with Budget(min(_EXACT_SECONDS, budget / 4)):
+        with Budget(seconds):
             flow = solve(question).map(float)
     except (TooLarge, NoClosedForm, NotApplicable, OverflowError):
         return None
     return flow if all(map(isfinite, [*flow.edges.values(), flow.before, flow.after])) else None
 
 
-def _flow(
-    question: Question,
-    edges: list[Edge],
-    nodes: list[str],
-    values: list[float],
-    errors: list[float],
-    before: float,
-    method: str,
-    samples: int,
-) -> Flow:
-    """The flow whose values and errors are listed for the edges, then the nodes, then the total."""
-    outline = question.outline
+def _flow(outline: Outline, edges: list[Edge], nodes: list[str], result: Result, method: str) -> Flow:
+    """The flow whose quantities are the edges, the nodes, the total, and the background's outcome."""
 
     def laid_out(numbers: list[float]) -> tuple[dict[Edge, float], dict[str, float], float]:
-        total = numbers[len(edges) + len(nodes)]
+        total = numbers[-2]
         outcome = {outline.outcome: total} if outline.outcome in outline.nodes else {}
         inflows = dict(zip(nodes, numbers[len(edges) :], strict=False))
         return dict(zip(edges, numbers, strict=False)), inflows | outcome, total
 
-    edge_values, node_values, total = laid_out(values)
-    stderr = StandardErrors(outline, *laid_out(errors))
-    return Flow(outline, edge_values, node_values, total, before, before + total, method, stderr, samples)
+    edge_values, node_values, total = laid_out(result.means)
+    stderr, before = StandardErrors(outline, *laid_out(result.errors)), result.means[-1]
+    return Flow(
+        outline, edge_values, node_values, total, before, before + total, method, stderr, result.samples
+    )

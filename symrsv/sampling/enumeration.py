@@ -1,7 +1,7 @@
 """Algorithms 1 and 2 in floats, on a table of every world. Only the noise, if any, is sampled."""
 
-from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import combinations
 from math import comb
 
 import numpy as np
@@ -9,19 +9,14 @@ import numpy as np
 from symrsv.model.problem import ROOT, Edge
 from symrsv.sampling.noise import Array
 from symrsv.sampling.runs import Cost
-from symrsv.sampling.walks import Estimator, Games, Samples, ancestors
-from symrsv.sampling.worlds import Worlds
+from symrsv.sampling.walks import Estimator, Samples, ancestors
+from symrsv.sampling.worlds import NEEDED
 
 _MAX_PLAYERS = 22
 
 
 class Enumeration(Estimator):
     name = "enumeration"
-
-    def __init__(self, worlds: Worlds, wanted: Collection[Edge]) -> None:
-        super().__init__(worlds, wanted)
-        self.within = ancestors(self.problem, self.wanted)
-        self.games = Games(self.problem, self.within)
 
     @property
     def cost(self) -> Cost:  # type: ignore[override]
@@ -40,17 +35,16 @@ class Enumeration(Estimator):
         active = {
             edge: switch.reshape(2, *[1] * (len(players) - axis + 1)) for axis, edge in enumerate(players)
         }
+        active[NEEDED] = self._on_one_path(active)
         table = self.worlds.values(active, noise).reshape(-1, noise.shape[0])
 
         # A node's inflow is a table over the coalitions of its own game and the later ones. The last row of
         # a table has all of them whole, and so does its last block for the games that a path has passed by.
         inflows, edges = {ROOT: table}, {}
-        for node in self.problem.parents:
-            if node not in self.within:
-                continue
+        for node in self.nodes:
             inflow, ends = inflows.pop(node), children[node]
             flows = [inflow] * len(ends)
-            if node in self.games.rows:
+            if ends and node in self.games.rows:
                 flows = _shapley(inflow.reshape(2 ** len(ends), -1, inflow.shape[-1]), len(ends))
             for end, flow in zip(ends, flows, strict=True):
                 edges[node, end] = flow[-1]
@@ -60,6 +54,23 @@ class Enumeration(Estimator):
 
     def leverage(self, edge: Edge) -> float:
         return float(self.worlds.is_sampled and not self.worlds.is_linear)
+
+    def _on_one_path(self, active: dict[Edge, Array]) -> Array:
+        """The worlds that the definition uses: those whose partial coalitions all lie along one path."""
+        children = self.problem.children
+        whole = {
+            node: reduce(np.logical_and, [active[node, end] for end in children[node]], np.True_)
+            for node in self.games.rows
+        }
+        needed = np.ones((1, 1), bool)
+        for earlier, later in combinations(self.games.rows, 2):
+            if earlier not in self._above[later]:
+                needed = needed & (whole[earlier] | whole[later])
+        return needed
+
+    @cached_property
+    def _above(self) -> dict[str, set[str]]:
+        return {node: ancestors(self.problem, [node]) for node in self.games.rows}
 
     @cached_property
     def _players_from(self) -> dict[str, int]:

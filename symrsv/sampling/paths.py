@@ -15,9 +15,7 @@ from symrsv.sampling.walks import (
     SWITCH,
     UNTOUCHED,
     Estimator,
-    Games,
     Samples,
-    ancestors,
     mixed_difference,
 )
 from symrsv.sampling.worlds import MAX_FLOATS, Worlds
@@ -31,9 +29,6 @@ class Paths(Estimator):
     def __init__(self, worlds: Worlds, wanted: Collection[Edge]) -> None:
         super().__init__(worlds, wanted)
         problem = self.problem
-        within = ancestors(problem, self.wanted)
-        self.nodes = [node for node in problem.parents if node in within]
-        self.games = Games(problem, within)
         self.path_counts = problem.path_counts()
         # The paths out of each node, by their number of switches.
         self.lengths: dict[str, Counter[int]] = {}

@@ -11,7 +11,8 @@ from symrsv.model.terms import Term, addends, apply, names
 from symrsv.sampling.enumeration import Enumeration
 from symrsv.sampling.noise import Array
 from symrsv.sampling.paths import Paths, SampledPaths
-from symrsv.sampling.runs import Cost, Doubts, Options, Sampler
+from symrsv.sampling.probes import Doubts, probe, settle_jumps
+from symrsv.sampling.runs import Cost, Options, Sampler
 from symrsv.sampling.sources import NoiseSource
 from symrsv.sampling.tree import Tree
 from symrsv.sampling.walks import Estimator
@@ -27,7 +28,12 @@ _MANY_PARTS = 200
 
 
 def choose_estimators(
-    problem: Problem, source: NoiseSource, method: str, wanted: Collection[Edge], options: Options
+    problem: Problem,
+    source: NoiseSource,
+    method: str,
+    wanted: Collection[Edge],
+    options: Options,
+    rng: np.random.Generator,
 ) -> list[Estimator]:
     """Estimators whose samples add up to the problem's."""
     # The paper's estimators stay as printed.
@@ -36,6 +42,7 @@ def choose_estimators(
     estimators = []
     for addend in parts:
         worlds = Worlds(problem, source, addend)
+        settle_jumps(worlds, rng, options.steps / 1000 / (1 + len(worlds.problem.edges)))
         if method == "auto" or not worlds.problem.edges:
             estimators.append(_best(worlds, wanted, affordable))
         else:
@@ -116,7 +123,7 @@ class FlowSampler(Sampler):
         self.doubts = Doubts(len(sums) + 2)
         for estimator in estimators if self.cost.per_sample else ():
             worlds = estimator.worlds
-            probe = worlds.probe(rng)
+            found = probe(worlds, rng)
             with np.errstate(all="ignore"):
                 estimator.prepare(rng)
             leverages = {-2: float(worlds.is_sampled and not worlds.is_linear), -1: float(worlds.is_sampled)}
@@ -124,7 +131,7 @@ class FlowSampler(Sampler):
                 for row in self.rows[edge]:
                     leverages[row] = max(leverages.get(row, 0), estimator.leverage(edge))
             for row, leverage in leverages.items():
-                self.doubts.add(row, probe, leverage)
+                self.doubts.add(row, found, leverage)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         table = np.zeros((self.doubts.count, count))

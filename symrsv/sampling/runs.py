@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
 from numbers import Integral, Real
@@ -22,15 +22,14 @@ import numpy as np
 
 from symrsv.budget import DEFAULT_SECONDS, STEPS_PER_SECOND, Budget
 from symrsv.errors import ModelError, TooLarge, UndefinedValue
-from symrsv.sampling.arithmetic import ROUNDING
 from symrsv.sampling.moments import Moments
 from symrsv.sampling.noise import Array
-from symrsv.sampling.worlds import Probe
+from symrsv.sampling.probes import Doubts
 
 LEAST_SAMPLES = 32
 """Fewer do not tell their own spread well enough to stop on."""
 _DEFAULT_PRECISION = 1e-3
-_DEFAULT_STEPS = 3 * STEPS_PER_SECOND
+_DEFAULT_STEPS = 2 * STEPS_PER_SECOND
 _FIRST_BATCH_STEPS = 10_000
 _BATCH_STEPS = 100_000
 _QUIET_SECONDS = 2
@@ -102,33 +101,6 @@ class Cost:
             )
 
 
-@dataclass
-class Doubts:
-    """For each quantity, the errors that its samples' spread does not show."""
-
-    count: int
-    size: Array = field(init=False)
-    event: Array = field(init=False)
-    """What one unseen event would add to a sample; 0 where nothing is sampled."""
-    jump: Array = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.size, self.event, self.jump = np.zeros((3, self.count))
-
-    def add(self, row: int, probe: Probe, leverage: float) -> None:
-        self.size[row] += probe.size
-        self.event[row] += leverage * probe.reach
-        self.jump[row] += probe.jump / 2 * bool(leverage)
-
-    def errors(self, moments: Moments) -> Array:
-        # Samples that never differed bound an event's probability only by the rule of three.
-        never_differed = moments.spread <= 64 * ROUNDING * self.size
-        unseen = 3 / 1.96 * self.event / moments.count
-        errors = np.where(never_differed, unseen, moments.standard_error)
-        rounding = 4 * ROUNDING * self.size * (errors > 0)
-        return np.hypot(np.maximum(errors, rounding), self.jump)
-
-
 class Sampler(ABC):
     """Independent samples of some quantities. The last is a level, whose error is not watched."""
 
@@ -149,7 +121,7 @@ class Result:
 
 def run(sampler: Sampler, options: Options) -> Result:
     """Sample until the options say to stop."""
-    if not sampler.doubts.event.any() and not sampler.cost.per_sample:
+    if not sampler.cost.per_sample:
         means = _run_batch(sampler, options.entropy, 1, 1).mean
         return Result(means.tolist(), [0.0] * len(means), 0)
     moments, spent, finished = None, 0.0, False
@@ -159,19 +131,24 @@ def run(sampler: Sampler, options: Options) -> Result:
             spent += sampler.cost.per_batch + batch.count * sampler.cost.per_sample
             if moments.count < 2:
                 continue
-            errors = sampler.doubts.errors(moments)
+            errors = sampler.doubts.sampling_errors(moments)
             done = _fraction_done(options, moments, errors, spent)
             progress.show(max(done, spent / options.steps), moments.count, errors[:-1].max())
             if (finished := done >= 1) or spent >= options.steps:
                 break
     assert moments is not None
+    errors = np.hypot(errors, jumps := sampler.doubts.jump)
+    reached = f"after {moments.count:,} samples, with standard errors up to {errors[:-1].max():.2g}"
     if not finished:
-        warnings.warn(
-            f"The budget of about {options.budget:g} s ended the run after {moments.count:,} samples, with "
-            f"standard errors up to {errors[:-1].max():.2g}. Raise the budget to go on.",
-            RuntimeWarning,
-            stacklevel=3,
+        message = (
+            f"The budget of about {options.budget:g} s ended the run {reached}. Raise the budget to go on."
         )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    elif options.tolerance is not None and jumps.any() and errors[:-1].max() > options.tolerance:
+        message = (
+            f"The run ended {reached}, as the quantile lies too near a jump. Use another level, or `rsv`."
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     return Result((moments.mean + 0.0).tolist(), errors.tolist(), moments.count)
 
 

@@ -34,9 +34,7 @@ from symrsv.sampling.walks import (
     SWITCH,
     UNTOUCHED,
     Estimator,
-    Games,
     Samples,
-    ancestors,
     mixed_difference,
 )
 from symrsv.sampling.worlds import Worlds
@@ -85,9 +83,6 @@ class Tree(Estimator):
     def __init__(self, worlds: Worlds, wanted: Collection[Edge]) -> None:
         super().__init__(worlds, wanted)
         problem = self.problem
-        within = ancestors(problem, self.wanted)
-        self.nodes = [node for node in problem.parents if node in within]
-        self.games = Games(problem, within)
         # Such a node rests at its background when the path's last switch is off. Its own game then makes no
         # difference, so that switch can stay on, which halves the work from there down.
         self.sealed = {ROOT}

@@ -36,6 +36,10 @@ class Estimator(ABC):
     def __init__(self, worlds: Worlds, wanted: Collection[Edge]) -> None:
         self.worlds, self.problem = worlds, worlds.problem
         self.wanted = [edge for edge in self.problem.edges if edge in wanted]
+        within = ancestors(self.problem, [start for start, _ in self.wanted])
+        self.nodes = [node for node in self.problem.parents if node in within]
+        """Those on the paths from the root into the wanted edges."""
+        self.games = Games(self.problem, within)
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, count: int) -> Samples:
@@ -94,9 +98,9 @@ def mixed_difference(values: Array, switches: int) -> Array:
     return values
 
 
-def ancestors(problem: Problem, edges: Collection[Edge]) -> set[str]:
-    """The nodes on the paths from the root into ``edges``."""
-    found = {ROOT, *(start for start, _ in edges)}
+def ancestors(problem: Problem, nodes: Collection[str]) -> set[str]:
+    """The nodes on the paths from the root to ``nodes``."""
+    found = {ROOT, *nodes}
     for node in reversed(problem.parents):
         if node in found:
             found.update(problem.parents[node])

@@ -6,7 +6,7 @@ draws within a batch, over which the functional is taken.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 
 from symrsv.errors import UndefinedValue
 from symrsv.model.problem import ROOT, Edge, Problem, Quantile
-from symrsv.model.terms import Term
+from symrsv.model.terms import Name, Term
 from symrsv.sampling import analysis, functionals
 from symrsv.sampling.analysis import Cell
 from symrsv.sampling.arithmetic import EXACT, Number, choose, limited
@@ -25,24 +25,13 @@ from symrsv.sampling.sources import NoiseSource
 
 Masks = Mapping[Edge, Array]
 """Where each edge is active. One that is left out is active everywhere."""
+NEEDED = (ROOT, ROOT)
+"""The key of a further mask, outside which a world is a by-product of broadcasting and may be undefined."""
 
 MAX_FLOATS = 2**24
 """The most that one stage of the work may hold: 128 MB."""
 _CHUNK = 2**17
-_PROBES = 64
 _Cells = dict[Cell, Number]
-
-
-@dataclass(frozen=True)
-class Probe:
-    """What a look at a few random worlds tells of the outcome's scale."""
-
-    size: float
-    """The largest value, which sets the rounding error."""
-    reach: float
-    """How far a world can lie from the background: the size of an event that sampling may have missed."""
-    jump: float
-    """The error of a quantile that lies too near a jump."""
 
 
 class Worlds:
@@ -67,6 +56,8 @@ class Worlds:
         """The time of one world under one draw, if nothing were shared."""
         self.call_steps = 20 + 4 * len(problem.edges) + 8 * len(terms) * (1 + bool(self.slots))
         """The steps of Python in one call."""
+        self.jump = 0.0
+        """For a quantile, the size of a jump so near its level that a batch cannot tell the side."""
         if self.census_size and isinstance(problem.functional, Quantile):
             self.use_census()
 
@@ -92,7 +83,8 @@ class Worlds:
     def steps(self, worlds: float) -> float:
         """The work of so many worlds, each under a batch of noise."""
         sorting = 15 * isinstance(self.problem.functional, Quantile)
-        return worlds * self.batch * (self.nanoseconds + sorting) / 1000
+        calls = 2 * min(1, self.batch / self._chunk)
+        return worlds * (self.batch * (self.nanoseconds + sorting) / 1000 + calls * self.call_steps)
 
     def draw(self, rng: np.random.Generator, batches: int) -> Noise:
         if self.is_sampled:
@@ -156,39 +148,23 @@ class Worlds:
         values = self.values({(ROOT, source): switch for source in self.problem.children[ROOT]}, noise)
         return np.broadcast_to(values, (2, noise.shape[0]))
 
-    def probe(self, rng: np.random.Generator) -> Probe:
-        """Look at the background, the foreground, and worlds in which some of the sources have changed."""
-        functional, share = self.problem.functional, np.linspace(0, 1, _PROBES if self.batch < 100 else 8)
-        sources = self.problem.children[ROOT]
-        active = {(ROOT, source): (rng.random(len(share)) < share)[:, None, None] for source in sources}
-        noise = self.draw(rng, max(1, _PROBES // self.batch))
-        values = np.atleast_2d(self.values(active, noise))
-        jump = 0.0
-        if isinstance(functional, Quantile) and self.is_sampled:
-            worlds = [{edge: mask[place] for edge, mask in active.items()} for place in range(len(share))]
-            outcomes = [np.broadcast_to(self.outcomes(world, noise), noise.shape) for world in worlds]
-            jump = max(functionals.unresolved_jump(y, float(functional.level)).max() for y in outcomes)
-        size = float(np.abs(values).max())
-        return Probe(size, float(np.abs(values - values[0]).max()) or size or 1.0, float(jump))
-
     @cached_property
     def is_linear(self) -> bool:
         """Whether every world is the background plus a sum over paths that no noise touches."""
-        degrees = dict.fromkeys(self.problem.children[ROOT], 1) | {ROOT: 1}
-        noisy: set[str] = set()
+        problem = self.problem
+        degrees: dict[str, int] = {}
 
         def of_leaf(leaf: Term) -> int:
             # Noise counts as a variable too, so that it may be added but may not be a slope.
-            name = getattr(leaf, "name", None)
-            return degrees.get(name, 1) if name in self.problem.reads and name not in noisy else 1
+            return degrees[leaf.name] if isinstance(leaf, Name) and leaf.name in degrees else 1
 
-        for node, term in self.problem.equations.items():
-            if node not in self.problem.parents:
+        for node, term in problem.equations.items():
+            if node not in problem.parents:
                 degrees[node] = min(1, analysis.degree(term, of_leaf))
-            elif self.problem.reads[node] != (ROOT,) or any(analysis.slots(term)):
-                if analysis.degree(term, of_leaf) > 1:
-                    return False
-                degrees[node] = 1
+            elif problem.reads[node] == (ROOT,) and not any(True for _ in analysis.slots(term)):
+                continue
+            elif analysis.degree(term, of_leaf) > 1:
+                return False
         return True
 
     @cached_property
@@ -212,25 +188,30 @@ class Worlds:
     def _chunk(self) -> int:
         """How many elements an array may have, given how many arrays are alive at once."""
         alive = most = 0
+        sizes = {node: len(members) for node, members in self.problem.members.items()}
         for node, finished in self._finished.items():
-            alive += len(self._codes[node])
+            alive += sizes.get(node, 1)
             most = max(most, alive + len(self.problem.reads[node]))
-            alive -= sum(len(self._codes[parent]) for parent in finished if parent != ROOT)
-        return max(1, min(_CHUNK, MAX_FLOATS // (2 * most + len(self.slots))))
+            alive -= sum(sizes.get(parent, 1) for parent in finished if parent != ROOT)
+        return max(1, min(_CHUNK, 2 * MAX_FLOATS // ((3 if self.slots else 2) * most // 2 + 2 * len(self.slots) + 1)))
 
     def _evaluate(self, node: str, scope: Scope, active: Masks | None) -> _Cells:
         cells = {}
         for key, code in self._codes[node]:
             number = code(scope)
             if not np.isfinite(number[0]).all():
-                raise self._undefined(node, number[0], scope, active)
+                faults = ~np.isfinite(number[0]) & (active or {}).get(NEEDED, True)
+                if faults.any():
+                    raise self._undefined(node, number[0], faults, scope, active)
             cells[key] = scope.values[key] = limited(number)
         return cells
 
-    def _undefined(self, node: str, value: Array, scope: Scope, active: Masks | None) -> UndefinedValue:
+    def _undefined(
+        self, node: str, value: Array, faults: Array, scope: Scope, active: Masks | None
+    ) -> UndefinedValue:
         arrays = [value, *(number[0] for number in scope.values.values()), *(active or {}).values()]
         shape = np.broadcast_shapes(*set(map(np.shape, arrays)))
-        place = np.unravel_index(np.argmin(np.broadcast_to(np.isfinite(value), shape)), shape)
+        place = np.unravel_index(np.argmax(np.broadcast_to(faults, shape)), shape)
 
         def at(array: Array) -> Any:
             return np.broadcast_to(array, shape)[place]
