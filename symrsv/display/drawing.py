@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.patches import Circle, Ellipse, FancyBboxPatch, Polygon
 
 from symrsv.display.figures import INK, MUTED, Label, Picture
-from symrsv.display.layout import Connection, Size, lay_out
+from symrsv.display.layout import LABEL_PADDING, Connection, Size, lay_out
 
 Line = Sequence[Label]
 """Labels side by side."""
 
 _MARGIN, _GAP, _SPACE = 12, 4, 5
 _CIRCLE_RADIUS = 3.2
+_PANEL = "#f6f8fa"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ def draw(
     for link, curve, place in zip(links, layout.curves, layout.labels, strict=True):
         _draw_link(axes, link, curve)
         if link.label and place is not None:
+            if link.label.math and "\n" in link.label.text:
+                # A panel shows where a ragged formula ends and its edge goes on.
+                _draw_box(axes, place, np.add(link.label.size, LABEL_PADDING), facecolor=_PANEL, linewidth=0)
             link.label.draw(axes, *place)
     for name, node in nodes.items():
         _draw_node(axes, node, layout.centres[name], boxes[name], shape)
@@ -100,32 +104,43 @@ def _draw_node(axes: Any, node: Node, centre: np.ndarray, size: Size, shape: str
     if shape == "ellipse":
         axes.add_artist(Ellipse(centre, *size, **style))
     else:
-        corner = centre - np.array(size) / 2
-        axes.add_artist(FancyBboxPatch(corner, *size, boxstyle="round,pad=0,rounding_size=4", **style))
+        _draw_box(axes, centre, np.array(size), **style)
     top = centre[1] + sum(label.size[1] for label in node.labels) / 2
     for label in node.labels:
         label.draw(axes, centre[0], top - label.size[1] / 2)
         top -= label.size[1]
 
 
-def _draw_link(axes: Any, link: Link, curve: np.ndarray) -> None:
-    for mark in link.marks:
-        # Each mark takes the place of the curve's first stretch; then the curve is turned round.
-        tip, style = curve[0], {"edgecolor": link.colour, "zorder": 2.4}
-        if mark == "o":
-            curve = _without_start(curve, 2 * _CIRCLE_RADIUS + 1)
-            axes.add_artist(
-                Circle((tip + curve[0]) / 2, _CIRCLE_RADIUS, facecolor="white", linewidth=1.1, **style)
-            )
-        elif mark != "-":
-            length = 6.5 + 1.3 * link.width
-            curve = _without_start(curve, length)
-            side = (curve[0] - tip)[::-1] * (1, -1) * (2.4 + 0.75 * link.width) / length
-            corners = [tip, curve[0] + side, curve[0] - side]
-            axes.add_artist(Polygon(corners, facecolor=link.colour, linewidth=0.4, **style))
-        curve = curve[::-1]
+def _draw_box(axes: Any, centre: np.ndarray, size: np.ndarray, **style: Any) -> None:
+    axes.add_artist(FancyBboxPatch(centre - size / 2, *size, boxstyle="round,pad=0,rounding_size=4", **style))
+
+
+def _draw_link(axes: Any, link: Link, parts: list[np.ndarray]) -> None:
+    first = _draw_mark(axes, link, link.marks[0], parts[0])
+    *parts, last = [first, *parts[1:]]
+    parts.append(_draw_mark(axes, link, link.marks[1], last[::-1])[::-1])
+    gap = np.full((1, 2), np.nan)
+    curve = np.vstack([points for part in parts for points in (part, gap)])
     dashes = (0, (4, 2.5)) if link.dashed else "solid"
     axes.plot(*curve.T, color=link.colour, linewidth=link.width, linestyle=dashes, solid_capstyle="butt")
+
+
+def _draw_mark(axes: Any, link: Link, mark: str, curve: np.ndarray) -> np.ndarray:
+    """Draw the mark at the curve's start, and return the rest of the curve."""
+    if mark == "-":
+        return curve
+    tip, style = curve[0], {"edgecolor": link.colour, "zorder": 2.4}
+    length = 2 * _CIRCLE_RADIUS + 1 if mark == "o" else 6.5 + 1.3 * link.width
+    rest = _without_start(curve, length)
+    if mark == "o":
+        axes.add_artist(
+            Circle((tip + rest[0]) / 2, _CIRCLE_RADIUS, facecolor="white", linewidth=1.1, **style)
+        )
+    else:
+        side = (rest[0] - tip)[::-1] * (1, -1) * (2.4 + 0.75 * link.width) / length
+        corners = [tip, rest[0] + side, rest[0] - side]
+        axes.add_artist(Polygon(corners, facecolor=link.colour, linewidth=0.4, **style))
+    return rest
 
 
 def _without_start(curve: np.ndarray, length: float) -> np.ndarray:

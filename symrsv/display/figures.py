@@ -3,6 +3,8 @@
 import io
 import textwrap
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +16,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patheffects import Normal
 from matplotlib.textpath import text_to_path
 
-from symrsv.display.formulas import value_latex, value_text
+from symrsv.display.formulas import SIZE, value_latex, value_text
 from symrsv.display.layout import Size
-from symrsv.display.numbers import approximate, decimal_text
+from symrsv.display.numbers import approximate, decimal_text, fits
 from symrsv.errors import Error
 from symrsv.inputs import FilePath
 
@@ -29,7 +31,8 @@ _METADATA = {"svg": {"Date": None, "Creator": None}, "png": {"Software": None}, 
 _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "symrsv", "pdf.fonttype": 42, "savefig.bbox": "standard"}
 _FONTS = ["DejaVu Sans", "sans-serif"]
 _MAX_PIXELS, _MAX_SIDE = 25e6, 30_000
-_LINE_SPACING = 1.3
+_LEADING = 3.3
+_TERM_SIZE, _MOST_LINES = 48, 4
 
 
 def file_format(path: FilePath) -> str:
@@ -78,21 +81,21 @@ class Label:
         return cls("\n".join(lines), points, colour)
 
     @classmethod
-    def of(cls, value: Any, decimals: bool, colour: str = INK, size: int = 48) -> "Label":
-        """A value, typeset if it is a formula that mathtext can draw."""
-        text = value_text(value, decimals, size, DIGITS)
+    def of(cls, value: Any, decimals: bool, colour: str, width: float, digits: int = DIGITS) -> "Label":
+        """A value. A formula is typeset if mathtext can, and a sum is broken at about ``width`` points."""
+        text = value_text(value, decimals, _TERM_SIZE, digits)
         if (number := approximate(value)) is not None and (" " not in text or len(text) > 24):
-            text = text if " " not in text else decimal_text(number, DIGITS)
+            text = text if " " not in text else decimal_text(number, digits)
             return cls(text.replace("-", "−"), colour=colour)
-        latex = value_latex(value, decimals, size, DIGITS).replace(r"\frac", r"\dfrac")
-        typeset = cls(f"${latex}$", colour=colour, math=True)
-        try:
-            # Odd names need LaTeX's text mode, which mathtext lacks.
-            if not any(command in latex for command in (r"\textit", r"\textrm")) and typeset.size:
-                return typeset
-        except ValueError:
-            pass
-        return replace(cls.plain(text, 9, width=size), colour=colour)
+        is_sum = number is None and value.is_Add and fits(value, 10 * SIZE, 30)
+        terms = value.as_ordered_terms() if is_sum else [value]
+        # Odd names need LaTeX's text mode, and cases an environment. Mathtext has neither.
+        with suppress(ValueError):
+            latex = (value_latex(term, decimals, _TERM_SIZE, digits) for term in terms)
+            label = cls(_wrapped_sum(latex, len(terms), width), colour=colour, math=True)
+            if not any(command in label.text for command in (r"\textit", r"\textrm")) and label.size:
+                return label
+        return cls.plain(text, 9, colour, round(width / 5))
 
     @property
     def font(self) -> FontProperties:
@@ -102,10 +105,17 @@ class Label:
     def size(self) -> Size:
         lines = self.text.split("\n")
         sizes = [text_to_path.get_text_width_height_descent(line, self.font, self.math) for line in lines]
-        height = max(sizes[0][1], len(lines) * self.points * _LINE_SPACING)
-        return max(width for width, _, _ in sizes), height
+        heights = [max(1.2 * height, self.points + _LEADING) for _, height, _ in sizes]
+        return max(width for width, _, _ in sizes), sum(heights)
 
     def draw(self, axes: Any, x: float, y: float, align: str = "center", **options: Any) -> None:
+        if self.math and "\n" in self.text:
+            # Matplotlib's own line spacing lets fractions touch.
+            top = y + self.size[1] / 2
+            for line in (replace(self, text=text) for text in self.text.split("\n")):
+                line.draw(axes, x, top - line.size[1] / 2, align)
+                top -= line.size[1]
+            return
         axes.text(
             x,
             y,
@@ -120,3 +130,20 @@ class Label:
             path_effects=[Normal()] if self.math else [],
             **options,
         )
+
+
+def _wrapped_sum(terms: Iterable[str], count: int, width: float) -> str:
+    """The sum of ``count`` terms in LaTeX as lines of mathtext, cut short if they are too many."""
+    lines, used = [""], 0.0
+    for place, term in enumerate(terms):
+        term = "+" * (place > 0 and not term.startswith("-")) + term.replace(r"\frac", r"\dfrac")
+        length = Label(f"${term}$", math=True).size[0]
+        if used and used + length > width:
+            lines.append("")
+            used = 0
+            if len(lines) >= _MOST_LINES and place < count - 1:
+                lines[-1] = rf"+\ldots\ \text{{({count - place:,} more terms)}}"
+                break
+        lines[-1] += term
+        used += length
+    return "\n".join(f"${line}$" for line in lines)

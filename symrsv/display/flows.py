@@ -48,10 +48,10 @@ def flow_table(flow: "Flow") -> Table:
     def row(label: str, value: "Value", error: float | None = None, share: bool = True) -> list[object]:
         cells = [label, value]
         if error and (number := as_float(value)) is not None:
-            value, spread, low, high = (
+            middle, spread, low, high = (
                 measured_text(x, error) for x in (number, error, number - Z_95 * error, number + Z_95 * error)
             )
-            cells = [label, value, spread, f"[{low}, {high}]"][: 3 + intervals]
+            cells = [label, middle, spread, f"[{low}, {high}]"][: 3 + intervals]
         elif errors:
             cells += [error, None][: 1 + intervals]
         if whole is not None:

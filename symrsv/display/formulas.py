@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -26,7 +27,7 @@ _LONGEST_NUMBER_BITS = 200
 _READABLE_DENOMINATOR = 10_000
 _LONGEST_CONSTANT = 40
 _GREEK = "|".join(sorted({*greek_letters_set, *tex_greek_dictionary} - {"lamda", "Lamda"}))
-_SUBSCRIPTED = re.compile(rf"([A-Za-z]|{_GREEK})(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
+_SUBSCRIPTED = re.compile(rf"([A-Za-z]|{_GREEK})(?:([0-9]+(?:_[0-9]+)*)|_([A-Za-z0-9]+(?:_[0-9]+)*))?")
 _SIGNS = {"−": "-", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "→": r"\to"}
 _SIGNS |= {chr(0x2080 + digit): f"_{digit}" for digit in range(10)}
 
@@ -47,11 +48,15 @@ class _Exact(StrPrinter):
         own = type(symbol) is not sympy.Symbol or symbol.name.startswith("s[")
         return symbol.name if own else quote(symbol.name)
 
+    # Printers go by a class's name, and SymPy has a Category of its own.
+    _print_Category = _print_Symbol
+
 
 class _ForPeople(sympy.printing.printer.Printer):
     """Stops after ``size`` parts, and writes fractions as decimals if asked."""
 
     dots: str
+    brackets: str
 
     def show(self, expr: sympy.Basic, decimals: bool, size: int, digits: int) -> str:
         self.decimals, self.left, self.digits = decimals, size, digits
@@ -61,14 +66,18 @@ class _ForPeople(sympy.printing.printer.Printer):
             self._settings["order"] = "none"
             self.left = size // 4
         self.slack = self.left
+        self.trail: list[Any] = []
         return self.doprint(expr)
 
     def _print(self, expr: Any, **options: Any) -> str:
         self.left -= 1
-        spent = self.left < -self.slack or self._print_level > _DEPTH
-        if spent and not self.whole and getattr(expr, "args", ()):
+        spent = self.left < -self.slack or len(self.trail) > _DEPTH
+        if spent and not self.whole and isinstance(expr, sympy.Basic) and expr.args:
             return self.dots
-        return super()._print(expr, **options)
+        self.trail.append(expr)
+        text = super()._print(expr, **options)
+        self.trail.pop()
+        return text
 
     def _as_ordered_terms(self, expr: sympy.Add, order: str | None = None) -> Iterator[sympy.Expr]:
         for place, term in enumerate(super()._as_ordered_terms(expr, order)):
@@ -83,9 +92,18 @@ class _ForPeople(sympy.printing.printer.Printer):
         return (self.decimals and number.q != 1) or _is_long(number)
 
     def _print_Mul(self, expr: sympy.Mul) -> str:
-        if self.rounds(expr.args[0]):
-            expr = sympy.Mul._from_args((sympy.Float(approximate(expr.args[0])), *expr.args[1:]))
-        return super()._print_Mul(expr)
+        constants = [arg for arg in expr.args if fits(arg, 5, 3) and arg.is_number]
+        rest = [arg for arg in expr.args if not any(arg is constant for constant in constants)]
+        rounded = any(map(self.rounds, constants)) or (self.decimals and any(c.is_Pow for c in constants))
+        if not (rounded and (factor := approximate(sympy.Mul(*constants)))):
+            return super()._print_Mul(expr)
+        if len(rest) == 1 and (rest[0].is_Add or rest[0].is_Piecewise) and fits(rest[0], SIZE, _DEPTH):
+            if len(self.trail) == 1 or not isinstance(self.trail[-2], sympy.Add):
+                return self._print(_scaled(rest[0], sympy.Float(factor)))
+            text = self._print(_scaled(rest[0], sympy.Float(abs(factor))))
+            return "-" * (factor < 0) + (self.brackets.format(text) if rest[0].is_Add else text)
+        rounded_product = sympy.Mul._from_args((sympy.Float(factor), *rest))
+        return super()._print_Mul(rounded_product) if rest else self._print(rounded_product)
 
     def _print_Rational(self, number: sympy.Rational) -> str:
         return self._print_Float(number) if self.rounds(number) else super()._print_Rational(number)
@@ -97,14 +115,43 @@ class _ForPeople(sympy.printing.printer.Printer):
 
 
 class _Text(_ForPeople, _Exact):
-    dots = "..."
+    dots, brackets = "...", "({})"
+
+    def _print_Piecewise(self, expr: sympy.Piecewise) -> str:
+        if expr.args[-1].cond is not sympy.true:
+            return self._print_Function(expr)
+        cases = [f"{self._print(value)} if {self._print(test)}" for value, test in expr.args[:-1]]
+        return f"({' else '.join([*cases, self._print(expr.args[-1].expr)])})"
+
+    def _print_Relational(self, expr: sympy.Rel) -> str:
+        if isinstance(expr.lhs, Category):
+            expr = expr.reversed
+        return f"{self._print(expr.lhs)} {expr.rel_op} {self._print(expr.rhs)}"
+
+    def _print_And(self, expr: sympy.And) -> str:
+        return " and ".join(map(self._print, expr.args))
+
+    def _print_Or(self, expr: sympy.Or) -> str:
+        return f"({' or '.join(map(self._print, expr.args))})"
+
+    def _print_Not(self, expr: sympy.Not) -> str:
+        return f"not ({self._print(expr.args[0])})"
 
     def _print__Omitted(self, omitted: _Omitted) -> str:
         return f"... {omitted.name}"
 
 
 class _Latex(_ForPeople, LatexPrinter):
-    dots = r"\ldots"
+    dots, brackets = r"\ldots", r"\left({}\right)"
+
+    # SymPy's own two rules search the whole of each term, which in a huge formula takes too long.
+    def _needs_add_brackets(self, expr: sympy.Basic) -> bool:
+        return self.whole and super()._needs_add_brackets(expr)
+
+    def _needs_mul_brackets(self, expr: sympy.Basic, first: bool = False, last: bool = False) -> bool:
+        if self.whole or expr.is_Atom:
+            return super()._needs_mul_brackets(expr, first, last)
+        return not (expr.is_Pow or expr.is_Function) or expr.is_Piecewise
 
     def _print__Omitted(self, omitted: _Omitted) -> str:
         return rf"\ldots\ \text{{{omitted.name}}}"
@@ -113,9 +160,10 @@ class _Latex(_ForPeople, LatexPrinter):
         return _latex_decimal(super()._print_Float(number))
 
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        if isinstance(symbol, Category):
-            return rf"\textrm{{``{latex_words(symbol.text)}''}}"
         return latex_name(symbol.name)
+
+    def _print_Category(self, category: Category) -> str:
+        return rf"\textrm{{``{latex_words(category.text)}''}}"
 
     def _print_Function(self, expr: sympy.Function, exp: str | None = None) -> str:
         if not isinstance(expr, AppliedUndef):
@@ -123,6 +171,15 @@ class _Latex(_ForPeople, LatexPrinter):
         arguments = ", ".join(map(self._print, expr.args))
         call = rf"{latex_name(expr.name)}\left({arguments}\right)"
         return f"{{{call}}}^{{{exp}}}" if exp else call
+
+
+def _scaled(expr: sympy.Expr, factor: sympy.Float) -> sympy.Expr:
+    """The product, multiplied out: an exact result often has a tiny factor before huge whole numbers."""
+    if expr.is_Add:
+        return sympy.Add(*(_scaled(term, factor) for term in expr.args))
+    if expr.is_Piecewise:
+        return sympy.Piecewise(*((_scaled(value, factor), test) for value, test in expr.args))
+    return factor * expr
 
 
 def _is_long(number: sympy.Rational) -> bool:
@@ -159,7 +216,7 @@ def latex_name(name: str) -> str:
     if len(name) == 1 and (command := _math_letter(name)):
         return command
     if match := _SUBSCRIPTED.fullmatch(name):
-        letter, subscript = match[1], match[2] or match[3]
+        letter, subscript = match[1], (match[2] or match[3] or "").replace("_", ",")
         letter = letter if len(letter) == 1 else tex_greek_dictionary.get(letter, "\\" + letter)
         return rf"{letter}_{{{subscript}}}" if subscript else letter
     if re.fullmatch(r"\w+", name, re.ASCII):
@@ -170,11 +227,17 @@ def latex_name(name: str) -> str:
 def exact_text(expr: sympy.Basic) -> str:
     """The whole expression, with nothing rounded."""
     try:
-        return _Exact({"order": None if fits(expr, 10 * SIZE, _DEPTH) else "none"}).doprint(expr)
+        return _Exact().doprint(expr) if fits(expr, 10 * SIZE, _DEPTH) else _unsorted_text(expr)
     except RecursionError:
         raise TooLarge(
             "This formula is nested too deeply to write out. Give its parameters values, or use `estimate`."
         ) from None
+
+
+@lru_cache(maxsize=8)
+def _unsorted_text(expr: sympy.Basic) -> str:
+    """A flow holds the same huge formula several times: on an edge, at its node, and as the total."""
+    return _Exact({"order": "none"}).doprint(expr)
 
 
 def _forms(value: Any, decimals: bool, size: int, digits: int) -> tuple[sympy.Basic | None, str | None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from symrsv.inputs import optional_module
 Size = tuple[float, float]
 """A width and a height, in points."""
 
-_PAGE_WIDTH = 760
-_STEPS = np.linspace(0, 1, 24)[1:, None]
-_BEZIER = np.hstack(
-    [(1 - _STEPS) ** 3, 3 * _STEPS * (1 - _STEPS) ** 2, 3 * _STEPS**2 * (1 - _STEPS), _STEPS**3]
-)
+LABEL_PADDING = 7, 4
+
+_PAGE_WIDTH, _PAGE_SHAPE = 760, 1.4
+_MANY_CONNECTIONS = 150
+_T = np.linspace(0, 1, 24)[1:, None]
+_BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 
 
 class Connection(NamedTuple):
@@ -31,63 +32,69 @@ class Connection(NamedTuple):
 class Layout:
     size: Size
     centres: dict[str, np.ndarray]
-    curves: list[np.ndarray]
-    """For each connection, points from the border of its start to the border of its end."""
+    curves: list[list[np.ndarray]]
+    """For each connection, points from the border of its start to that of its end, broken at its label."""
     labels: list[np.ndarray | None]
 
 
 def lay_out(boxes: Mapping[str, Size], connections: Sequence[Connection], shape: str) -> Layout:
-    """From left to right, unless that is too wide for a page and top to bottom is narrower."""
+    """From left to right, unless that is too wide for a page and top to bottom fits better."""
     across = _dot(boxes, connections, shape, "LR")
-    if across.size[0] <= _PAGE_WIDTH:
+    width, height = across.size
+    if height > width and height > _PAGE_WIDTH / 3:
+        # With more room between its columns, a tall graph's edges are less steep and easier to follow.
+        places = [*across.centres.values(), *(label for label in across.labels if label is not None)]
+        columns = len({round(x) for x, _ in places})
+        return _dot(boxes, connections, shape, "LR", min((height - width) / columns, 250))
+    if width <= _PAGE_WIDTH:
         return across
     down = _dot(boxes, connections, shape, "TB")
-    return min(across, down, key=lambda layout: max(layout.size[0], layout.size[1] / 1.4))
+    return min(across, down, key=lambda layout: max(layout.size[0], layout.size[1] / _PAGE_SHAPE))
 
 
-def _dot(boxes: Mapping[str, Size], connections: Sequence[Connection], shape: str, direction: str) -> Layout:
+def _dot(
+    boxes: Mapping[str, Size], connections: Sequence[Connection], shape: str, direction: str, room: float = 0
+) -> Layout:
     graph = optional_module("pygraphviz", "plot").AGraph(directed=True, strict=False)
     labelled = any(connection.label for connection in connections)
-    # The two limits bound the search for a tidy layout, which on a dense graph would take minutes.
-    graph.graph_attr.update(rankdir=direction, nodesep=0.3, ranksep=0.4 if labelled else 0.55)
-    graph.graph_attr.update(nslimit=2, mclimit=1 if len(connections) < 150 else 0.2)
+    graph.graph_attr.update(rankdir=direction, nodesep=0.25, ranksep=((26 if labelled else 40) + room) / 72)
+    if len(connections) > _MANY_CONNECTIONS:
+        # On a dense graph, the full search for a tidy layout would take minutes.
+        graph.graph_attr.update(nslimit=1, mclimit=0.2, splines="line")
     graph.node_attr.update(label="", shape=shape, fixedsize="true")
     graph.edge_attr.update(dir="none")
     numbers = {name: str(number) for number, name in enumerate(boxes)}
     for name, (width, height) in boxes.items():
         graph.add_node(numbers[name], width=width / 72, height=height / 72)
-    keys = [(numbers[link.start], numbers[link.end], str(key)) for key, link in enumerate(connections)]
-    for key, connection in zip(keys, connections, strict=True):
-        label = {"label": _blank(connection.label)} if connection.label else {}
-        graph.add_edge(*key, weight=connection.weight, **label)
+
+    # A label is a node on its own edge: so no other edge crosses it, and it is plain whose it is.
+    routes = []
+    for key, (start, end, label, weight) in enumerate(connections):
+        route = [numbers[start], *([f"label{key}"] if label else []), numbers[end]]
+        if label:
+            width, height = np.add(label, LABEL_PADDING) / 72
+            graph.add_node(route[1], shape="box", width=width, height=height)
+        for ends in pairwise(route):
+            graph.add_edge(*ends, str(key), weight=weight, minlen=1 + (labelled and not label))
+        routes.append(route)
     graph.layout("dot")
 
-    centres = {name: _points(graph.get_node(number).attr["pos"])[0] for name, number in numbers.items()}
-    curves, labels = [], []
-    for key, connection in zip(keys, connections, strict=True):
-        attributes = graph.get_edge(*key).attr
-        curve = _curve(_points(attributes["pos"]))
-        from_start = np.linalg.norm(curve[[0, -1]] - centres[connection.start], axis=1)
-        from_end = np.linalg.norm(curve[[0, -1]] - centres[connection.end], axis=1)
-        curves.append(curve if from_start[0] + from_end[1] <= from_start[1] + from_end[0] else curve[::-1])
-        labels.append(_points(attributes["lp"])[0] if connection.label else None)
-
+    centres = {str(node): _points(node.attr["pos"])[0] for node in graph.nodes()}
+    curves = [
+        [
+            _curve(graph.get_edge(a, b, str(key)).attr["pos"], centres[a], centres[b])
+            for a, b in pairwise(route)
+        ]
+        for key, route in enumerate(routes)
+    ]
     # Graphviz's own bounding box can miss a curve that swings outside the nodes.
-    corners = [np.zeros((1, 2)), _points(graph.graph_attr["bb"])[0].reshape(2, 2), *curves]
-    low, high = np.vstack(corners).min(axis=0), np.vstack(corners).max(axis=0)
+    points = np.vstack([_points(graph.graph_attr["bb"]).reshape(2, 2), *(part for c in curves for part in c)])
+    low = points.min(axis=0)
     return Layout(
-        tuple(high - low),
-        {name: centre - low for name, centre in centres.items()},
-        [curve - low for curve in curves],
-        [None if label is None else label - low for label in labels],
-    )
-
-
-def _blank(size: Size) -> str:
-    """A label that only takes up room."""
-    width, height = (ceil(length) + 8 for length in size)
-    return (
-        f'<<TABLE BORDER="0" FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{height}"><TR><TD></TD></TR></TABLE>>'
+        tuple(points.max(axis=0) - low),
+        {name: centres[number] - low for name, number in numbers.items()},
+        [[part - low for part in curve] for curve in curves],
+        [centres[route[1]] - low if len(route) == 3 else None for route in routes],
     )
 
 
@@ -95,7 +102,11 @@ def _points(text: Any) -> np.ndarray:
     return np.array([point.split(",") for point in text.replace(";", " ").split()], dtype=float)
 
 
-def _curve(controls: np.ndarray) -> np.ndarray:
-    """Points along a chain of cubic Bézier curves."""
+def _curve(spline: str | None, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Points along a chain of cubic Bézier curves, from ``start`` to ``end``."""
+    if not spline:
+        return np.array([start, end])
+    controls = _points(spline)
     pieces = [_BEZIER @ controls[first : first + 4] for first in range(0, len(controls) - 3, 3)]
-    return np.vstack([controls[:1], *pieces])
+    curve = np.vstack([controls[:1], *pieces])
+    return curve if np.dot(curve[-1] - curve[0], end - start) >= 0 else curve[::-1]

@@ -10,7 +10,7 @@ from symrsv.inputs import FilePath, optional_module
 optional_module("matplotlib", "plot")
 
 from symrsv.display.drawing import Line, Link, Node, draw  # noqa: E402
-from symrsv.display.figures import FAINT, INK, MUTED, NEGATIVE, POSITIVE, Label, Picture  # noqa: E402
+from symrsv.display.figures import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE, Label, Picture  # noqa: E402
 from symrsv.display.waterfall import waterfall  # noqa: E402
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_DRAWN = 500
 """The most nodes, and the most edges, in a picture."""
 
-_MOST_LABELS = 60
+_MOST_LABELS = 120
 _SOURCE_FILL, _OUTCOME_FILL = "#eef1f4", "#fff4d6"
 
 
@@ -84,7 +84,7 @@ def _check_size(nodes: int, edges: int, advice: str) -> None:
 
 def _flow_graph(flow: "Flow") -> Picture:
     outline = flow.outline
-    names = dict.fromkeys([*outline.sources, *outline.nodes, outline.outcome])
+    names = outline.nodes or (*outline.sources, outline.outcome)
     _check_size(len(names), len(outline.edges), 'Use kind="waterfall", or join nodes with groups=.')
     numbers = {edge: approximate(value) for edge, value in flow.edges.items()}
     by_size = sorted(listed_edges(flow), key=lambda edge: -abs(numbers.get(edge) or 0))
@@ -109,6 +109,7 @@ def _flow_graph(flow: "Flow") -> Picture:
         return Node([Label.plain(name), Label.plain(change, 9, MUTED)], _SOURCE_FILL)
 
     notes = {
+        "Sources with no path to the outcome are left out.": not outline.sources.keys() <= {*names},
         "?  not identified": bool(flow.unidentified),
         "Dashed edges were not asked for.": len(by_size) < len(outline.edges),
         f"Only {_MOST_LABELS} edges are labelled, the largest first.": len(by_size) > _MOST_LABELS,
@@ -119,10 +120,12 @@ def _flow_graph(flow: "Flow") -> Picture:
     return draw({name: node(name) for name in names}, [*map(link, outline.edges)], "box", [[heading]], below)
 
 
-def _label(flow: "Flow", value: "Value", error: float | None, colour: str = MUTED, size: int = 48) -> Label:
+def _label(flow: "Flow", value: "Value", error: float | None, colour: str, in_caption: bool = False) -> Label:
     if not error or (number := as_float(value)) is None:
-        return Label.of(value, flow.outline.decimals, colour, size)
-    text = f"{measured_text(number, error, 2)} ± {measured_text(error, error, 2)}"
+        width, digits = (420, 5) if in_caption else (190, DIGITS)
+        return Label.of(value, flow.outline.decimals, colour, width, digits)
+    parts = measured_text(number, max(error, abs(number) / 100), 2), f"± {measured_text(error, error, 2)}"
+    text = (" " if in_caption else "\n").join(parts)
     return Label(text.replace("-", "−"), colour=colour)
 
 
@@ -133,7 +136,7 @@ def _summary(flow: "Flow") -> list[Line]:
         ("after:", flow.after, None),
         ("total effect:", flow.total, flow.stderr.total if flow.stderr else None),
     ]
-    lines = [[Label(word, 10, MUTED), _label(flow, value, error, INK, 80)] for word, value, error in values]
+    lines = [[Label(word, 10, MUTED), _label(flow, value, error, INK, True)] for word, value, error in values]
     if sum(label.size[0] for line in lines for label in line) > 380:
         return [*lines]
     return [[label for line in lines for label in [*line, Label("")]]]

@@ -54,7 +54,7 @@ class Table:
     decimals: bool = False
 
     def text(self) -> str:
-        rows = self._shown(_printable, value_text)
+        rows = self._shown(_printable, lambda value, decimals: _printable(value_text(value, decimals)))
         columns = [
             _aligned(_printable(heading), [row[place] for row in rows if row])
             for place, heading in enumerate(self.columns)

@@ -74,7 +74,7 @@ def waterfall(flow: "Flow") -> Picture:
 
 
 def _steps(flow: "Flow") -> list[_Step]:
-    """The edges out of the sources or, if there is just one, those into the outcome. Both sum to the total."""
+    """Edges that sum to the total: those out of the sources or, if that is one, those into the outcome."""
     outline, errors = flow.outline, flow.stderr.edges if flow.stderr else {}
     edges = [edge for edge in outline.edges if edge[0] in outline.sources]
     if len(edges) < 2 or any(end in outline.sources for _, end in outline.edges):
