@@ -11,6 +11,7 @@ listed.
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations_with_replacement, product
 from math import prod
@@ -18,7 +19,7 @@ from math import prod
 from flint import fmpq
 
 from symrsv.budget import count, foresee, spend, working_on
-from symrsv.errors import ModelError, NotApplicable, UndefinedValue
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, UndefinedValue
 from symrsv.exact.algebra.logic import equal
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.compiler import Undefined
@@ -84,11 +85,13 @@ class _Search:
             for parent in problem.reads[node]:
                 self.children[parent].append(node)
         self.known: dict[tuple, Scalar] = {}
-        self.actual = evaluator.world(lambda edge: ONE)
-        for node in problem.equations:
-            self._fixed(node, self.actual[node])
+        self.actual = {
+            node: self._fixed(node, value) for node, value in evaluator.world(lambda _: ONE).items()
+        }
         self.ranges = {
-            name: _distinct([self.actual[name], evaluator.background[name], *extra.get(name, ())])
+            name: _distinct(
+                [self.actual[name], self._fixed(name, evaluator.background[name]), *extra.get(name, ())]
+            )
             for name in self.sources
         }
         """The values of each variable, the foreground's first. A mediator's are added on demand."""
@@ -170,11 +173,15 @@ class _Search:
         return self.known[key]
 
     def _fixed(self, node: str, value: Scalar) -> Scalar:
-        if is_random(value):
-            raise NotApplicable(
-                f"The degree of responsibility needs a deterministic model, and {node} is random."
-            )
-        return value
+        """The value, if it has no noise or the evidence leaves it only one."""
+        if not is_random(value):
+            return value
+        with suppress(NoClosedForm):
+            if self.problem.evidence and len(possible := self.evaluator.law.distribution(value)) == 1:
+                return next(iter(possible))
+        raise NotApplicable(
+            f"The degree of responsibility needs a deterministic model, and {node} is random."
+        )
 
     def _differs(self, left: Scalar, right: Scalar) -> bool:
         same = equal(left, right)
