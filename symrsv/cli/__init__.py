@@ -6,6 +6,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a name's letters
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"symrsv: warning: {message}", file=sys.stderr)

@@ -13,13 +13,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import combinations_with_replacement, product
 from math import prod
 
 from flint import fmpq
 
 from symrsv.budget import count, foresee, spend, working_on
-from symrsv.errors import ModelError, NoClosedForm, NotApplicable, UndefinedValue
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge, UndefinedValue
 from symrsv.exact.algebra.logic import equal
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.compiler import Undefined
@@ -44,9 +45,16 @@ def degrees(question: Question, evaluator: Evaluator, domains: Mapping[str, list
     working_on("The search for contingencies")
     extra = {name: [*map(evaluator.constant, terms)] for name, terms in domains.items()}
     search = _Search(question, evaluator, extra)
-    found: Assignment = {}
-    for peers in search.classes:
-        found |= dict.fromkeys(peers, search.degree(peers[0]))
+    try:
+        found = {name: ONE for name in search.sources if search.is_cause(name, {})}
+        for peers in search.classes if len(found) < len(search.sources) else ():
+            if peers[0] not in found:
+                found |= dict.fromkeys(peers, search.degree(peers[0]))
+    except TooLarge:
+        raise TooLarge(
+            "The search for contingencies needs more work than the budget allows. Raise the budget, or use "
+            "fewer sources or smaller domains."
+        ) from None
     return {name: found.get(name, ZERO) for name in question.changes}
 
 
@@ -95,24 +103,28 @@ class _Search:
             for name in self.sources
         }
         """The values of each variable, the foreground's first. A mediator's are added on demand."""
-        self.classes: list[list[str]] = []
+
+    @cached_property
+    def classes(self) -> list[list[str]]:
+        """The sources, with interchangeable ones together."""
+        classes: list[list[str]] = []
         for name in self.sources:
-            peers = next((peers for peers in self.classes if self._interchangeable(peers[0], name)), None)
+            peers = next((peers for peers in classes if self._interchangeable(peers[0], name)), None)
             if peers is None:
-                self.classes.append([name])
+                classes.append([name])
             else:
                 peers.append(name)
+        return classes
 
     def degree(self, source: str) -> fmpq:
+        """For a source that does not decide the outcome as things are."""
         if len(self.ranges[source]) == 1:
             return ZERO
-        if self._is_cause(source, {}):
-            return ONE
         pools = [[name for name in peers if name != source] for peers in self.classes]
         pools = [pool for pool in pools if pool and len(self.ranges[pool[0]]) > 1]
         pools += [[node] for node in self._bypassed(source)]
         for changes in range(1, sum(map(len, pools)) + 1):
-            if any(self._is_cause(source, setting) for setting in self._contingencies(pools, changes)):
+            if any(self.is_cause(source, setting) for setting in self._contingencies(pools, changes)):
                 return fmpq(1, changes + 1)
         return ZERO
 
@@ -133,7 +145,7 @@ class _Search:
                     for rest in self._contingencies(pools[place + 1 :], changes - taken):
                         yield own | rest
 
-    def _is_cause(self, source: str, setting: Assignment) -> bool:
+    def is_cause(self, source: str, setting: Assignment) -> bool:
         others = self.ranges[source][1:]
         return any(self._can_change(setting | {source: other}, False) for other in others) and (
             not self._can_change(setting, True)

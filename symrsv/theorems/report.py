@@ -1,6 +1,7 @@
 """`verify`: every check on one attribution."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Unpack
@@ -10,6 +11,7 @@ from symrsv.display.table import Table, Tabular
 from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods.recursion import worlds_needed
 from symrsv.exact.planner import METHODS, Strategy
 from symrsv.flow import Flow
 from symrsv.model.bindings import Bindings
@@ -32,6 +34,7 @@ CLAIMS = {
     "theorem-8": "The values are sums over paths of averaged mixed differences.",
     "appendix-f": "Each term of the effect splits equally among the edges that it uses.",
 }
+_GAMES = ("nullity", "symmetry", "linearity")
 _THEOREMS = {"theorem-6": "linear", "theorem-8": "paths", "appendix-f": "monomials"}
 
 
@@ -87,11 +90,15 @@ def verify(
         axioms = Axioms(judge, values)
         judge.evaluator.y(frozenset())  # a model without a closed form is an error, not an undecided check
 
-    portions = Portions(whole)
+    portions, problem = Portions(whole), question.problem
+    # Where the games cannot all be played, only a quick look for a failure is worth the wait.
+    in_reach = worlds_needed(problem).get(problem.outcome, 1) * judge.evaluator.cost < portions.left
     verdicts = {}
-    for name in "conservation", "theorem-6", "nullity", "symmetry", "linearity", "appendix-f", "theorem-8":
+    for name in "conservation", "theorem-6", *_GAMES, "appendix-f", "theorem-8":
         cases = _theorem(judge, values, name) if name in _THEOREMS else getattr(axioms, name)()
-        verdicts[name] = _conclude(name, cases, portions)
+        verdicts[name] = _conclude(
+            name, cases, portions.next(1 / 2 if in_reach or name not in _GAMES else 1 / 100)
+        )
     others = {verdicts[name].status for name in ("conservation", "symmetry", "nullity")}
     if verdicts["linearity"].status == "failed" and others != {"proved"}:
         reason = "Without the other three axioms, one attribution does not show whether its rule is linear."
@@ -105,11 +112,11 @@ def verify(
     )
 
 
-def _conclude(name: str, cases: Iterator[Verdict], portions: Portions) -> Verdict:
+def _conclude(name: str, cases: Iterator[Verdict], portion: AbstractContextManager) -> Verdict:
     """The first failure; or else the first doubt; or else a proof."""
     doubt = None
     try:
-        with portions.next():
+        with portion:
             working_on(f"The check of {name}")
             for verdict in cases:
                 if verdict.status == "failed":
