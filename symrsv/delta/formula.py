@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 from scipy.special import roots_hermitenorm
 
-from symrsv.errors import NoClosedForm, NotApplicable, TooLarge
+from symrsv.errors import ModelError, NotApplicable, TooLarge
 from symrsv.exact.api import solve
 from symrsv.flow import Flow, Value
 from symrsv.model.problem import Problem
@@ -48,6 +48,12 @@ def quantities(flow: Flow) -> list[Value]:
     return [*flow.edges.values(), *flow.nodes.values(), flow.total, flow.before, flow.after]
 
 
+def without_values(names: list[str]) -> ModelError:
+    return ModelError(
+        f"The delta method needs values for {', '.join(names)}. Give them in params=, or as a population=."
+    )
+
+
 class Formula:
     """Called with a shift for each of the symbols ``shifts``, it gives the flow's `quantities`.
 
@@ -69,6 +75,8 @@ class Formula:
         free = values.free_symbols
         noise = [symbol for symbol in map(sympy.Symbol, scores) if symbol in free]
         arguments = [*(sympy.Symbol(constant.name) for constant in self.constants.values()), *noise]
+        if integrate and (missing := sorted(map(str, free.difference(arguments)))):
+            raise without_values(missing)
         if free.difference(arguments) or values.has(Category, sympy.core.function.AppliedUndef):
             raise NotApplicable("The formula has parameters or functions without values.")
         if noise and any(part.has(*noise) for part in values.atoms(*_ROUGH)):
@@ -115,7 +123,7 @@ class Formula:
             if np.allclose(values, last, rtol=_AGREEMENT, atol=_AGREEMENT * abs(values[:-2]).max() + 1e-15):
                 return
             last = values
-        raise NoClosedForm("Quadrature over the normal noise does not settle.")
+        raise NotApplicable("Quadrature over the normal noise does not settle.")
 
     def _hoist(self, term: Term) -> Term:
         """The term with a symbol for each largest part that reads only columns and shifts."""

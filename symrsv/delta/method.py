@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-import sympy
 
 from symrsv.budget import DEFAULT_SECONDS, Budget
 from symrsv.delta.covariance import read_covariance
-from symrsv.delta.formula import Formula, quantities
-from symrsv.display.numbers import as_float
+from symrsv.delta.formula import Formula, quantities, without_values
+from symrsv.display.numbers import as_float, precise
 from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
 from symrsv.exact.api import solve
 from symrsv.flow import Flow, StandardErrors, Value
@@ -28,8 +27,6 @@ from symrsv.symbols import name_of
 
 Solved = tuple[Flow, list[Value], np.ndarray]
 """A flow that gives the layout and the method, its `quantities`, and their slopes: one row a parameter."""
-
-_DIGITS = 40
 
 
 def delta_method(
@@ -127,8 +124,9 @@ class _Study:
             try:
                 return self._by_formula(errors, self.budget, integrate=True)
             except (NoClosedForm, NotApplicable, TooLarge) as fault:
+                why = "Only normal noise is averaged by quadrature." if type(fault) is NoClosedForm else fault
                 raise NoClosedForm(
-                    f"This flow has no closed form, and the delta method cannot average it. {fault} "
+                    f"This flow has no closed form for the delta method. {why} "
                     "For an interval, refit the model to resampled rows and run `estimate` on each fit."
                 ) from None
 
@@ -181,14 +179,15 @@ def _estimate(name: str, bindings: Bindings) -> str:
     return show(value)
 
 
-def _precise(flow: Flow) -> list[sympy.Expr]:
+def _precise(flow: Flow) -> list[Any]:
     """The edges, the nodes and the total, to many digits."""
     values = quantities(flow)[:-2]
-    if not all(value.is_number for value in values):
-        names = sorted({str(part) for value in values for part in value.free_symbols})
-        needs = f"values for {', '.join(names)}" if names else "an equation for each undefined function"
-        raise ModelError(f"The delta method needs {needs}. Give them in params=, or as a population=.")
-    return [value.evalf(_DIGITS) for value in values]
+    numbers = [*map(precise, values)]
+    if any(number is None for number in numbers):
+        if names := sorted({str(part) for value in values for part in value.free_symbols}):
+            raise without_values(names)
+        raise ModelError("The delta method needs numbers. Replace each undefined function by its formula.")
+    return numbers
 
 
 def _first_row(question: Question) -> Question:

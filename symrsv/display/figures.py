@@ -24,7 +24,7 @@ from symrsv.inputs import FilePath
 
 INK, MUTED, FAINT = "#22272e", "#57606a", "#aab2bb"
 POSITIVE, NEGATIVE = "#1f6fb2", "#c8501e"
-DIGITS = 3
+DIGITS = 4
 
 # No dates, so that the same picture gives the same file.
 _METADATA = {"svg": {"Date": None, "Creator": None}, "png": {"Software": None}, "pdf": {"CreationDate": None}}

@@ -13,8 +13,8 @@ from flint import fmpz
 DIGITS = 6
 """The significant digits that people are shown."""
 
-_LARGEST_EVALUATED = 100_000
-_DEEPEST_EVALUATED = 100
+WORKING_DIGITS = 60
+_SMALL, _LARGEST_PART = 200, 20_000
 
 
 def _parts(expr: sympy.Basic) -> Iterator[int]:
@@ -36,21 +36,49 @@ def fits(expr: sympy.Basic, size: int, depth: int) -> bool:
 
 
 def approximate(value: Any) -> mpmath.mpf | None:
-    """The value to 15 digits, of any magnitude; or None for a formula, or a constant too long to work out."""
+    """The value to 15 digits or more, of any magnitude; or None if it is not a real number."""
     if isinstance(value, sympy.Rational):
         return mpmath.mpf(value.p) / value.q
     if isinstance(value, sympy.Expr):
-        return _constant(value) if fits(value, _LARGEST_EVALUATED, _DEEPEST_EVALUATED) else None
+        return precise(value)
     if isinstance(value, int | float) and mpmath.isfinite(value):
         return mpmath.mpf(value)
     return None
 
 
-@lru_cache(maxsize=256)
-def _constant(expr: sympy.Expr) -> mpmath.mpf | None:
-    number = expr.evalf(17) if expr.is_number else None
-    if number is None or not (number.is_Float or number.is_zero):
+def precise(expr: sympy.Expr) -> mpmath.mpf | None:
+    """A real constant to nearly `WORKING_DIGITS`; None for anything else."""
+    try:
+        with mpmath.workdps(WORKING_DIGITS):
+            return _evaluated(expr) if fits(expr, _SMALL, _SMALL) else _combined(expr, {})
+    except (ValueError, RecursionError):
         return None
+
+
+def _combined(expr: sympy.Expr, known: dict[int, mpmath.mpf]) -> mpmath.mpf:
+    """A mean over a population has many terms made of few distinct parts, which SymPy would keep redoing."""
+    if id(expr) not in known:
+        if expr.is_Rational:
+            number = mpmath.mpf(expr.p) / expr.q
+        elif expr.is_Add:
+            terms = [_combined(arg, known) for arg in expr.args]
+            number = mpmath.fsum(terms)
+            number *= abs(number) > max(map(abs, terms)) / 10 ** (WORKING_DIGITS - 5)
+        elif expr.is_Mul:
+            number = mpmath.fprod(_combined(arg, known) for arg in expr.args)
+        elif expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+            number = _combined(expr.base, known) ** expr.exp.p
+        else:
+            number = _evaluated(expr)
+        known[id(expr)] = number
+    return known[id(expr)]
+
+
+@lru_cache(maxsize=50_000)
+def _evaluated(expr: sympy.Expr) -> mpmath.mpf:
+    number = expr.evalf(WORKING_DIGITS) if fits(expr, _LARGEST_PART, _SMALL) and expr.is_number else None
+    if number is None or not (number.is_Float or number.is_zero):
+        raise ValueError
     # Where everything cancels, SymPy gives a bound that has no significant digit.
     return mpmath.mpf(number._mpf_) if number.is_Float and number._prec > 1 else mpmath.mpf(0)
 

@@ -79,6 +79,14 @@ def _steps(flow: "Flow") -> list[_Step]:
     edges = [edge for edge in outline.edges if edge[0] in outline.sources]
     if len(edges) < 2 or any(end in outline.sources for _, end in outline.edges):
         edges = [edge for edge in outline.edges if edge[1] == outline.outcome]
+    elif (
+        len(edges) > _MOST_BARS
+        and 1 < len(sources := dict(edges)) <= _MOST_BARS
+        and sources.keys() <= {*flow.nodes}
+    ):
+        by_source = flow.stderr.nodes if flow.stderr else {}
+        steps = [_Step(name, _number(flow.nodes[name]), by_source.get(name)) for name in sources]
+        return sorted(steps, key=lambda step: -abs(step.size))
     steps = [_Step(" → ".join(e), _number(flow.edges[e]), errors.get(e)) for e in edges if e in flow.edges]
     steps.sort(key=lambda step: -abs(step.size))
     if len(steps) > _MOST_BARS:

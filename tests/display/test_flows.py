@@ -2,6 +2,7 @@ import csv
 import io
 import itertools
 import json
+import math
 import re
 import subprocess
 import sys
@@ -136,6 +137,14 @@ def test_long_formulas_are_shortened_for_people_only():
     for text in (str(flow), flow.latex(), flow._repr_html_()):
         assert len(text) < 10_000 and re.search(r"2,9\d\d more terms", text)
     assert flow.to_dict()["total"].count("+") == 2999
+
+
+def test_a_long_constant_is_shown_as_its_decimal():
+    terms = [sympy.log(n) for n in range(2, 200)]
+    square = sympy.Add(*terms) ** 2
+    flow = triangle(square, sympy.Add(*terms, -sympy.log(sympy.factorial(199))))
+    assert cells(flow, "X -> M")[0] == f"~ {math.lgamma(200) ** 2:.6g}"
+    assert cells(flow, "X -> Y")[0] == "~ 0"
 
 
 def test_deep_and_shared_formulas_are_shortened():

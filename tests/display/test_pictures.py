@@ -75,6 +75,14 @@ def test_a_waterfall_leads_from_before_to_after():
     assert_legible(picture)
 
 
+def test_a_waterfall_of_many_edges_shows_the_sources():
+    model = sr.Model(
+        "Y = " + "+".join(f"M{n}" for n in range(9)) + "".join(f"; M{n} = A - 2*B" for n in range(9))
+    )
+    picture = sr.rsv(model, {"A": 0, "B": 0}, {"A": 1, "B": 1}).plot(kind="waterfall")
+    assert [bar.get_width() for bar in picture.axes[0].patches] == [-18, 9]
+
+
 def test_unidentified_edges_are_marked():
     flow = replace(triangle(1, 2), edges={("X", "Y"): 2}, unidentified={("X", "M"): "", ("M", "Y"): ""})
     assert texts(flow.plot()).count("?") == 2

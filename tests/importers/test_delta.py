@@ -139,6 +139,7 @@ def test_bad_input(covariance, keywords, message):
         ("y = a*x*log(2 - w)", sr.UndefinedValue),
         ("y = a*x*w + Normal(0, -a)", sr.Error),
         ("m = a*x + Normal(w, 1); y = sigmoid(m)*(m > 1)", sr.NoClosedForm),
+        ("m = a*x + Normal(w, 1); y = sigmoid(m + unknown)", sr.ModelError),
         ("m = a*x + Gamma(2, 1); y = sigmoid(m + w)", sr.NoClosedForm),
     ],
 )
