@@ -27,7 +27,7 @@ from symrsv.sampling.noise import ROW, Array
 
 _PROPOSALS = 4096
 _PILOT_STEPS = 3_000_000
-_ENOUGH, _TOO_FEW = 500, 10
+_ENOUGH, _TOO_FEW = 500, 50
 """Acceptances in the pilot: where it stops, and below which its bound on the likelihood is not trusted."""
 
 
@@ -147,6 +147,7 @@ class Block:
 
     def __init__(self, gaps: _Gaps, nodes: list[str], rng: np.random.Generator) -> None:
         self.slots = sorted(frozenset().union(*(gaps.slots[node] for node in nodes)))
+        self.proposals = max(64, min(_PROPOSALS, 2**21 // (1 + len(self.slots))))
         linear, self.observations = _order(gaps, nodes)
         self.gaussian = _Gaussian.given(gaps, linear) if linear else None
         proposal_steps = len(self.slots) * (0.02 + len(linear) / 1000) + sum(
@@ -156,13 +157,15 @@ class Block:
 
         log_weights, matches, accepted, proposals = np.empty(0), np.empty((len(self.slots), 0)), 0.0, 0
         while accepted < _ENOUGH and proposals * proposal_steps < _PILOT_STEPS:
-            scores, batch = self._propose(rng, _PROPOSALS)
-            proposals += _PROPOSALS
+            scores, batch = self._propose(rng, self.proposals)
+            proposals += self.proposals
             possible = batch > -np.inf
             if not self.slots and not possible.any():
                 raise _impossible(gaps, nodes)
             log_weights = np.concatenate([log_weights, batch[possible]])
-            matches = np.hstack([matches, scores[:, possible][:, : max(0, _PROPOSALS - matches.shape[1])]])
+            matches = np.hstack(
+                [matches, scores[:, possible][:, : max(0, self.proposals - matches.shape[1])]]
+            )
             self.log_bound = log_weights.max(initial=-np.inf)
             accepted = np.exp(log_weights - self.log_bound).sum()
             if not accepted and len(self.slots) == len(nodes) == 1 and self.observations[0].pivots:
@@ -190,7 +193,9 @@ class Block:
         kept, log_bound, missing = [], self.log_bound, count
         while missing > 0:
             with np.errstate(all="ignore"):
-                scores, log_weights = self._propose(rng, min(_PROPOSALS, int(1.1 * missing / self.rate) + 16))
+                scores, log_weights = self._propose(
+                    rng, min(self.proposals, int(1.1 * missing / self.rate) + 16)
+                )
             log_bound = max(log_bound, log_weights.max())
             kept.append(
                 scores[:, rng.random(len(log_weights)) < np.exp(log_weights - log_bound)][:, :missing]
@@ -205,7 +210,7 @@ class Block:
                 pivots
             ):
                 continue
-            table, log_weights = self._propose(rng, _PROPOSALS, place)
+            table, log_weights = self._propose(rng, self.proposals, place)
             if observation.is_out_of_reach(
                 dict(zip(self.slots, table[:, log_weights > -np.inf], strict=True))
             ):

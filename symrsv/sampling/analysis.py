@@ -13,8 +13,8 @@ Cell = str | tuple[str, int]
 """Where one number is kept: a node, or an entry of a vector node."""
 
 _NANOSECONDS = {
-    "Poisson": 300,
-    "Binomial": 500,
+    "Poisson": 100,
+    "Binomial": 100,
     "Gamma": 700,
     "Phi": 15,
     "erf": 15,
@@ -23,7 +23,8 @@ _NANOSECONDS = {
     "cos": 8,
 }
 _NANOSECONDS |= dict.fromkeys(("exp", "log", "tanh", "sigmoid", "sqrt", "inv", "if"), 2)
-_CALL_NANOSECONDS = 300
+_CALL_NANOSECONDS = 1000
+"""A guess, between a NumPy function and a fitted forest."""
 
 
 def cell(name: Name) -> Cell:

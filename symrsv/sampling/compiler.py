@@ -12,7 +12,19 @@ from flint import fmpq
 from symrsv.errors import ModelError
 from symrsv.model.domains import RELATIONS, conditions, literal_fault
 from symrsv.model.problem import Population
-from symrsv.model.terms import ONE, ZERO, Apply, Call, Column, Draw, Label, Name, Term, is_comparison
+from symrsv.model.terms import (
+    ONE,
+    ZERO,
+    Apply,
+    Call,
+    Column,
+    Draw,
+    Label,
+    Name,
+    Parameter,
+    Term,
+    is_comparison,
+)
 from symrsv.sampling import arithmetic
 from symrsv.sampling.analysis import Cell, Traits, cell, entries
 from symrsv.sampling.arithmetic import EXACT, FUNCTIONS, ROUNDING, Number, to_float, undefined_with
@@ -121,6 +133,7 @@ class _Compiler:
                 function, operands = self.lowered(op, args)
                 codes = [self.code(operand, bounded) for operand in operands]
                 return lambda scope: arithmetic.applied(function, [code(scope) for code in codes], bounded)
+        assert not isinstance(term, Parameter)
         value = np.float64(self.inputs.number(term))
         number = value, ROUNDING * abs(value) if bounded else EXACT
         return lambda scope: number
@@ -204,11 +217,7 @@ class _Compiler:
         def run(scope: Scope) -> Number:
             args = [code(scope)[0] for code in codes]
             # The user's function sees only the finite inputs of taken branches.
-            shape = (
-                np.broadcast(*args[:1], 0).shape
-                if len(args) < 2
-                else np.broadcast_shapes(*map(np.shape, args))
-            )
+            shape = np.broadcast_shapes(*map(np.shape, args))
             wanted = np.ones(shape, bool)
             for arg in args:
                 wanted &= np.isfinite(arg)
@@ -315,7 +324,7 @@ def _checked_call(name: str, function: Callable[..., Array], columns: list[Array
     # One number back from many places is most often a reduction, such as np.max([a, b]).
     if result.size != count and (result.ndim or not _is_constant(function, columns, result)):
         raise ModelError(f"The function {name} gave shape {result.shape} for {count} places. {advice}")
-    return result.reshape(-1)
+    return np.where(np.isfinite(result), result, np.nan).reshape(-1)
 
 
 def _is_constant(function: Callable[..., Array], columns: list[Array], result: Array) -> bool:

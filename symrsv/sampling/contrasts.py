@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 from symrsv.budget import DEFAULT_SECONDS, count
 from symrsv.model.problem import Edge
 from symrsv.model.question import Question
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array
 from symrsv.sampling.probes import Doubts, probe, settle_jumps
-from symrsv.sampling.runs import Cost, Options, Sampler, run
+from symrsv.sampling.runs import Options, Sampler, run
 from symrsv.sampling.sources import Functions, noise_source, read_functions
 from symrsv.sampling.worlds import Worlds
 
@@ -58,16 +59,15 @@ class _Contrasts(Sampler):
 
         if worlds.census_size and worlds.steps(len(places)) * worlds.census_size < options.steps / 4:
             worlds.use_census()
-        settle_jumps(worlds, rng, options.steps / 256 / len(places))
+        settle_jumps(worlds, rng, options.steps, len(places))
         work = worlds.steps(len(places)) + worlds.draw_steps
         floats = len(places) + len(contrasts) + worlds.batch * len(worlds.slots)
         self.cost = Cost(work, worlds.call_steps, floats) if worlds.is_sampled else Cost(0, work, floats)
         self.cost.check(options.steps, f"The comparison has {count(len(places))} worlds")
         self.doubts = Doubts(len(contrasts) + 1)
-        if worlds.is_sampled:
-            found = probe(worlds, rng)
-            for row, weight in enumerate(abs(self.matrix).sum(axis=1)):
-                self.doubts.add(row, found, min(1, weight))
+        found = probe(worlds, rng)
+        for row, weight in enumerate(abs(self.matrix).sum(axis=1)):
+            self.doubts.add(row, found, min(1, weight) * worlds.is_sampled)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         values = self.worlds.values(self.active, self.worlds.draw(rng, count))

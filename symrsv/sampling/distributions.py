@@ -25,6 +25,8 @@ def _gamma(u: Uniform, shape: Array, scale: Array) -> Array:
 
 def _poisson(u: Uniform, rate: Array) -> Array:
     rate = np.maximum(rate, 0)
+    if _is_small(u, rate):
+        return _small_count(u, np.exp(-rate), lambda k: rate / k)
     return _count(u, (rate, rate, 1, np.where(rate > 0, np.inf, 0)), special.pdtr, special.pdtrc, rate)
 
 
@@ -36,7 +38,27 @@ def _binomial(u: Uniform, n: Array, p: Array) -> Array:
         return np.where(k < n, special.betainc(k + 1, n - k, p), 0)
 
     p = np.clip(p, 0, 1)
+    if _is_small(u, n):
+        # Counting the rarer of successes and failures keeps the first probability far from underflow.
+        failures, rare = p > 0.5, np.minimum(p, 1 - p)
+        mirrored = Uniform(np.where(failures, -u.score, u.score)) if failures.any() else u
+        count = _small_count(mirrored, (1 - rare) ** n, lambda k: (n + 1 - k) / k * rare / (1 - rare))
+        return np.where(failures, n - count, count)
     return _count(u, (n * p, n * p * (1 - p), 1 - 2 * p, n), at_most, above, n, p)
+
+
+def _is_small(u: Uniform, scale: Array) -> bool:
+    return bool(np.all(scale <= 60) and np.all(np.abs(u.score) < 6))
+
+
+def _small_count(u: Uniform, probability: Array, ratio: Callable[[int], Array]) -> Array:
+    """The quantile, by adding up probabilities from that of 0, given each one's ratio to the one before."""
+    count, total, k = np.float64(0), probability, 0
+    while (short := total < u.lower).any():
+        k += 1
+        probability = probability * ratio(k)
+        count, total = count + short, total + probability
+    return count + short
 
 
 def _count(

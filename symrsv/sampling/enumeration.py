@@ -7,8 +7,8 @@ from math import comb
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array
-from symrsv.sampling.runs import Cost
 from symrsv.sampling.walks import Estimator, Samples, ancestors
 from symrsv.sampling.worlds import NEEDED
 

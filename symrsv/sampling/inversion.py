@@ -36,7 +36,7 @@ class System:
 
     def __init__(self, equations: Mapping[str, Term], inputs: Inputs) -> None:
         self.equations, self.inputs = equations, inputs
-        self.steps = sum(map(analysis.nanoseconds, equations.values())) / 300
+        self.steps = sum(map(analysis.nanoseconds, equations.values())) / 500
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_codes"}

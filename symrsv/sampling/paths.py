@@ -6,8 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array
-from symrsv.sampling.runs import Cost
 from symrsv.sampling.walks import (
     MAX_SWITCHES,
     OFF,

@@ -8,11 +8,12 @@ import numpy as np
 from symrsv.budget import count as counted
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.model.terms import Term, addends, apply, names
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.enumeration import Enumeration
 from symrsv.sampling.noise import Array
 from symrsv.sampling.paths import Paths, SampledPaths
 from symrsv.sampling.probes import Doubts, probe, settle_jumps
-from symrsv.sampling.runs import Cost, Options, Sampler
+from symrsv.sampling.runs import Options, Sampler
 from symrsv.sampling.sources import NoiseSource
 from symrsv.sampling.tree import Tree
 from symrsv.sampling.walks import Estimator
@@ -42,7 +43,7 @@ def choose_estimators(
     estimators = []
     for addend in parts:
         worlds = Worlds(problem, source, addend)
-        settle_jumps(worlds, rng, options.steps / 1000 / (1 + len(worlds.problem.edges)))
+        settle_jumps(worlds, rng, options.steps, 4 * (1 + len(worlds.problem.edges)))
         if method == "auto" or not worlds.problem.edges:
             estimators.append(_best(worlds, wanted, affordable))
         else:
@@ -116,12 +117,14 @@ class FlowSampler(Sampler):
                 self.rows[edge].append(row)
         self.cost = sum((estimator.cost for estimator in estimators), Cost(floats=4 * len(sums)))
         paths = sum(e.problem.path_counts().get(e.problem.outcome, 0) for e in estimators)
+        players = max(len(ends) for e in estimators for ends in e.problem.children.values())
         self.cost.check(
             options.steps,
-            f"The model has {counted(paths)} paths, and one through k branching nodes takes 2^k evaluations",
+            f"The model has {counted(paths)} paths and up to {players:,} edges out of one node, "
+            "and a path through k branching nodes takes 2^k evaluations",
         )
         self.doubts = Doubts(len(sums) + 2)
-        for estimator in estimators if self.cost.per_sample else ():
+        for estimator in estimators:
             worlds = estimator.worlds
             found = probe(worlds, rng)
             with np.errstate(all="ignore"):

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from symrsv.errors import Error
 from symrsv.model.problem import ROOT, Quantile
 from symrsv.sampling.arithmetic import ROUNDING
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.functionals import unresolved_jump
 from symrsv.sampling.moments import Moments
 from symrsv.sampling.noise import ROW, Array, Noise
@@ -62,8 +63,15 @@ class Doubts:
         unseen = _RULE_OF_THREE / moments.count
         never_differed = moments.spread <= 64 * ROUNDING * self.size
         errors = np.where(never_differed, unseen * self.event, moments.standard_error)
-        errors = np.maximum(errors, np.minimum(self.outlier_means, unseen * self.outliers).max(axis=1))
-        return np.maximum(errors, 4 * ROUNDING * self.size * (errors > 0))
+        return np.maximum(errors, np.minimum(self.outlier_means, unseen * self.outliers).max(axis=1))
+
+    def settled(self, means: Array, errors: Array) -> tuple[Array, Array]:
+        """The final values and errors, given the errors that more samples would reduce."""
+        rounding = 4 * ROUNDING * self.size
+        # A value that was not sampled keeps its error of 0, unless a much larger one has swamped its digits.
+        shows = (errors > 0) | (rounding > 1e-6 * np.maximum(np.abs(means), 1))
+        errors = np.hypot(np.maximum(errors, rounding * shows), self.jump)
+        return np.where((errors > 0) & (np.abs(means) <= rounding), 0, means), errors
 
 
 def probe(worlds: Worlds, rng: np.random.Generator) -> Probe:
@@ -74,11 +82,13 @@ def probe(worlds: Worlds, rng: np.random.Generator) -> Probe:
     return Probe(size, reach or size or 1.0, np.where(tails > _OUTLIER * reach, tails, 0), worlds.jump)
 
 
-def settle_jumps(worlds: Worlds, rng: np.random.Generator, steps: float) -> None:
-    """Enlarge a quantile's batch, within ``steps`` a world, until it tells the side of each jump."""
+def settle_jumps(worlds: Worlds, rng: np.random.Generator, steps: float, count: int) -> None:
+    """Enlarge a quantile's batch until it tells the side of each jump, while ``count`` worlds stay cheap."""
     functional = worlds.problem.functional
     if not (isinstance(functional, Quantile) and worlds.is_sampled):
         return
+    batch = Cost(worlds.steps(2) + worlds.draw_steps, 0, worlds.batch * (8 + len(worlds.slots)))
+    batch.check(steps, f"The {functional} takes {worlds.batch:,} draws of the noise in each world")
     active = _partly_changed(worlds, rng, _WORLDS)
     chosen = [{edge: mask[place] for edge, mask in active.items()} for place in range(_WORLDS)]
     games = [(node, ends) for node, ends in worlds.problem.children.items() if node != ROOT and len(ends) > 1]
@@ -95,7 +105,7 @@ def settle_jumps(worlds: Worlds, rng: np.random.Generator, steps: float) -> None
                 jump = max(jump, unresolved_jump(outcomes, float(functional.level)).item())
         if not jump:
             return
-        if 8 * worlds.batch > _LARGEST_BATCH or 8 * (worlds.steps(1) + worlds.draw_steps) > steps:
+        if 8 * worlds.batch > _LARGEST_BATCH or 2000 * (worlds.steps(count) + worlds.draw_steps) > steps:
             worlds.batch, worlds.jump = first, jump
             return
         worlds.batch *= 8

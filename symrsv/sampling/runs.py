@@ -21,7 +21,8 @@ from numbers import Integral, Real
 import numpy as np
 
 from symrsv.budget import DEFAULT_SECONDS, STEPS_PER_SECOND, Budget
-from symrsv.errors import ModelError, TooLarge, UndefinedValue
+from symrsv.errors import ModelError, UndefinedValue
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.moments import Moments
 from symrsv.sampling.noise import Array
 from symrsv.sampling.probes import Doubts
@@ -78,29 +79,6 @@ class Options:
         return _generator(self.entropy, 0)
 
 
-@dataclass
-class Cost:
-    """What a sampler takes."""
-
-    per_sample: float = 0
-    per_batch: float = 0
-    """Steps."""
-    floats: float = 0
-    """The memory of a sample."""
-
-    def __add__(self, other: "Cost") -> "Cost":
-        floats = max(self.floats, other.floats)
-        return Cost(self.per_sample + other.per_sample, self.per_batch + other.per_batch, floats)
-
-    def check(self, steps: float, reason: str) -> None:
-        """Refuse work of which even a few samples are past the budget."""
-        if self.per_batch + 4 * self.per_sample > steps or self.floats > 2**26:
-            raise TooLarge(
-                f"{reason}, which is past the budget of about {steps / STEPS_PER_SECOND:g} s or 1 GB. "
-                "Ask for edges nearer the sources with edges=, merge nodes with groups=, or raise the budget."
-            )
-
-
 class Sampler(ABC):
     """Independent samples of some quantities. The last is a level, whose error is not watched."""
 
@@ -123,7 +101,8 @@ def run(sampler: Sampler, options: Options) -> Result:
     """Sample until the options say to stop."""
     if not sampler.cost.per_sample:
         means = _run_batch(sampler, options.entropy, 1, 1).mean
-        return Result(means.tolist(), [0.0] * len(means), 0)
+        means, errors = sampler.doubts.settled(means, np.zeros_like(means))
+        return Result(means.tolist(), errors.tolist(), 0)
     moments, spent, finished = None, 0.0, False
     with closing(_batches(sampler, options)) as batches, closing(_Progress(options.progress)) as progress:
         for batch in batches:
@@ -137,19 +116,21 @@ def run(sampler: Sampler, options: Options) -> Result:
             if (finished := done >= 1) or spent >= options.steps:
                 break
     assert moments is not None
-    errors = np.hypot(errors, jumps := sampler.doubts.jump)
+    means, errors = sampler.doubts.settled(moments.mean, errors)
     reached = f"after {moments.count:,} samples, with standard errors up to {errors[:-1].max():.2g}"
     if not finished:
         message = (
             f"The budget of about {options.budget:g} s ended the run {reached}. Raise the budget to go on."
         )
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    elif options.tolerance is not None and jumps.any() and errors[:-1].max() > options.tolerance:
+    elif (
+        options.tolerance is not None and sampler.doubts.jump.any() and errors[:-1].max() > options.tolerance
+    ):
         message = (
             f"The run ended {reached}, as the quantile lies too near a jump. Use another level, or `rsv`."
         )
         warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return Result((moments.mean + 0.0).tolist(), errors.tolist(), moments.count)
+    return Result(means.tolist(), errors.tolist(), moments.count)
 
 
 def _fraction_done(options: Options, moments: Moments, errors: Array, spent: float) -> float:

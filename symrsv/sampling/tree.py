@@ -25,8 +25,8 @@ from typing import Any
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array, Noise
-from symrsv.sampling.runs import Cost
 from symrsv.sampling.walks import (
     MAX_SWITCHES,
     OFF,
@@ -41,7 +41,8 @@ from symrsv.sampling.worlds import Worlds
 
 _ROOTS = 8
 _CAP = 64
-_SAMPLE_STEPS = 30_000
+_PILOT_PARTICLES = 512
+_SAMPLE_STEPS = 60_000
 """A tree that would take longer is made thinner, so that there are enough of them for a standard error."""
 
 
@@ -100,8 +101,8 @@ class Tree(Estimator):
 
     def prepare(self, rng: np.random.Generator) -> None:
         if self.thinned:
-            count = int(max(1, min(8, _SAMPLE_STEPS / self.cost.per_sample)))
-            self.shares = self._grow(rng, count)[1]
+            count = max(1, int(min(_PILOT_PARTICLES / self.cap, 4 * _SAMPLE_STEPS / self.cost.per_sample)))
+            self.shares = self._grow(rng, count, is_pilot=True)[1]
 
     def sample(self, rng: np.random.Generator, count: int) -> Samples:
         return self._grow(rng, count)[0]
@@ -109,8 +110,10 @@ class Tree(Estimator):
     def leverage(self, edge: Edge) -> float:
         return 0 if edge in self._certain else 1 if self.thinned else 1 / self.roots
 
-    def _grow(self, rng: np.random.Generator, count: int) -> tuple[Samples, dict[str, Array]]:
-        """The samples, and the shares in which each node's particles split."""
+    def _grow(
+        self, rng: np.random.Generator, count: int, is_pilot: bool = False
+    ) -> tuple[Samples, dict[str, Array]]:
+        """The samples, and for a pilot the shares in which each node's particles split."""
         children, roots = self.problem.children, count * self.roots
         noise = self.worlds.draw(rng, roots)
         before, after = np.broadcast_to(self.worlds.ends(noise), (2, roots))
@@ -127,7 +130,7 @@ class Tree(Estimator):
             if node in self.games.rows:
                 shares = self.shares.get(node, np.full(len(ends), 1 / len(ends)))
                 flows = shares[:, None] * inflow
-                products = np.zeros(len(ends))
+                splits = []
                 for particles in [first] if node == ROOT else self._thin(rng, node, arrived, count):
                     ranks, parts = self._split(rng, node, particles, noise)
                     for place, end in enumerate(ends):
@@ -136,12 +139,12 @@ class Tree(Estimator):
                         )
                     weighted = parts.sum(axis=1) * (particles.weights / 2)
                     whole = weighted.sum(axis=0)
-                    products += (weighted * whole).sum(axis=1)
+                    splits.append(weighted)
                     places = np.arange(len(ends))[:, None] * count + particles.roots // self.roots
                     departures = weighted - shares[:, None] * whole
                     flows += np.bincount(places.ravel(), departures.ravel(), flows.size).reshape(flows.shape)
-                if node in self.thinned and 0 < products.sum() < np.inf:
-                    learnt[node] = products / products.sum()
+                if is_pilot and splits and node in self.thinned:
+                    learnt[node] = _usual_shares(np.hstack(splits))
             else:
                 flows = inflow[None]
                 arrivals[ends[0]] += arrived
@@ -250,6 +253,22 @@ class Tree(Estimator):
         for node in reversed(problem.children):
             onward.setdefault(node, sum(onward[child] for child in problem.children[node]))
         return {(start, end) for start, end in problem.edges if into[start] * onward[end] == onward[ROOT]}
+
+
+def _usual_shares(splits: Array) -> Array:
+    """The regression of each row on the columns' sums, drawn toward equal shares as far as it is uncertain.
+
+    Shares that are far off would multiply the noise at every node below.
+    """
+    equal = np.full(len(splits), 1 / len(splits))
+    splits = splits / np.abs(splits).max()
+    whole = splits.sum(axis=0)
+    pull = whole / (whole * whole).sum()
+    shares = (splits * pull).sum(axis=1)
+    # The jackknife: how far the shares would move without each particle.
+    moves = (splits - shares[:, None] * whole) * (pull / (1 - pull * whole))
+    trust = 1 - (moves**2).sum() / ((shares - equal) ** 2).sum()
+    return equal + trust * (shares - shares.mean()) if trust > 0 else equal
 
 
 def _systematic(rng: np.random.Generator, samples: Array, chances: Array, count: int) -> Array:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge, Problem
+from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array
-from symrsv.sampling.runs import Cost
 from symrsv.sampling.worlds import Worlds
 
 OFF, ON, UNTOUCHED, SWITCH = range(4)

@@ -193,7 +193,9 @@ class Worlds:
             alive += sizes.get(node, 1)
             most = max(most, alive + len(self.problem.reads[node]))
             alive -= sum(sizes.get(parent, 1) for parent in finished if parent != ROOT)
-        return max(1, min(_CHUNK, 2 * MAX_FLOATS // ((3 if self.slots else 2) * most // 2 + 2 * len(self.slots) + 1)))
+        return max(
+            1, min(_CHUNK, 2 * MAX_FLOATS // ((3 if self.slots else 2) * most // 2 + 2 * len(self.slots) + 1))
+        )
 
     def _evaluate(self, node: str, scope: Scope, active: Masks | None) -> _Cells:
         cells = {}
