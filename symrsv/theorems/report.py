@@ -89,16 +89,15 @@ def verify(
         values = dict.fromkeys(edges, ZERO) | values
         axioms = Axioms(judge, values)
         judge.evaluator.y(frozenset())  # a model without a closed form is an error, not an undecided check
+        in_reach = _steps_of_the_games(judge.evaluator, whole) < whole.limit - whole.spent
 
-    portions, problem = Portions(whole), question.problem
-    # Where the games cannot all be played, only a quick look for a failure is worth the wait.
-    in_reach = worlds_needed(problem).get(problem.outcome, 1) * judge.evaluator.cost < portions.left
+    portions = Portions(whole)
     verdicts = {}
     for name in "conservation", "theorem-6", *_GAMES, "appendix-f", "theorem-8":
         cases = _theorem(judge, values, name) if name in _THEOREMS else getattr(axioms, name)()
-        verdicts[name] = _conclude(
-            name, cases, portions.next(1 / 2 if in_reach or name not in _GAMES else 1 / 100)
-        )
+        # Where the games cannot all be played, only a quick look for a failure is worth the wait.
+        share = 1 / 2 if in_reach or name not in (*_GAMES, "theorem-8") else 1 / 100
+        verdicts[name] = _conclude(name, cases, portions.next(share))
     others = {verdicts[name].status for name in ("conservation", "symmetry", "nullity")}
     if verdicts["linearity"].status == "failed" and others != {"proved"}:
         reason = "Without the other three axioms, one attribution does not show whether its rule is linear."
@@ -110,6 +109,13 @@ def verify(
         {name: found for name in CLAIMS if (found := verdicts[name].counterexample)},
         f"Checks on {subject} for {outline.outcome}",
     )
+
+
+def _steps_of_the_games(evaluator: Evaluator, budget: Budget) -> int:
+    """At least: the worlds that they visit, times the steps that one is seen to take."""
+    before = budget.spent
+    evaluator.world(lambda edge: ZERO)
+    return worlds_needed(evaluator.problem).get(evaluator.problem.outcome, 1) * int(budget.spent - before)
 
 
 def _conclude(name: str, cases: Iterator[Verdict], portion: AbstractContextManager) -> Verdict:

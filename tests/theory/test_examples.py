@@ -113,6 +113,13 @@ def test_example_3():
     }
 
 
+def test_erratum_in_example_3():
+    """Averaging two models' coefficients averages the direct edge's values, but not a longer path's."""
+    flows = [sr.rsv(load("linear"), params=dict.fromkeys(["a12", "a24", "a14"], a)) for a in (0, 2, 1)]
+    assert [flow["X1", "Y"] for flow in flows] == [0, 2, 1]
+    assert [flow["X1", "X2"] for flow in flows] == [0, 4, 1]
+
+
 def test_the_games_of_section_4_1():
     model = load("nested-games")
     flow = sr.rsv(model)
