@@ -1,1 +1,1 @@
-"""Benchmarks. Each module has ``rows()``, which yields the rows of its table; ``python -m benchmarks`` runs all."""
+"""Benchmarks. Each module's ``rows()`` yields its table, and ``python -m benchmarks`` runs them all."""

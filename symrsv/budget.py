@@ -1,9 +1,11 @@
 """The work budget, and the progress bar that long runs show."""
 
+import gc
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from numbers import Real
 from types import TracebackType
 from typing import Any
 
@@ -12,18 +14,30 @@ from symrsv.errors import ModelError, TooLarge
 STEPS_PER_SECOND = 1_000_000
 """A step is about a microsecond of Python. Counting steps makes a refusal the same on every machine."""
 DEFAULT_SECONDS = 60
-MAX_ITEMS = 6_000_000
+MAX_ITEMS = 10_000_000
 """States or terms held at once under the default budget, which keeps memory below about 2 GB."""
 _QUIET_SECONDS = 2
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pauses the cycle collector, which would keep rescanning millions of terms or states that form no cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Budget:
     """Counts steps within a ``with`` block, and raises `TooLarge` past about ``seconds`` of them."""
 
     def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
-        if not (isinstance(seconds, Real) and seconds > 0):
+        if not (hasattr(seconds, "__float__") and seconds > 0):
             raise ModelError(f"The budget is a positive number of seconds, not {seconds!r}.")
-        self.seconds = seconds
+        self.seconds = seconds = float(seconds)
         self.limit = seconds * STEPS_PER_SECOND
         self.max_items = MAX_ITEMS * max(1, seconds / DEFAULT_SECONDS)
         self.spent = 0.0
@@ -34,15 +48,15 @@ class Budget:
         self._bar: Any = None
 
     def __enter__(self) -> "Budget":
-        self._token = _current.set(self)
+        self._exits = ExitStack()
+        self._exits.callback(_current.reset, _current.set(self))
+        self._exits.enter_context(without_collection())
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        _current.reset(self._token)
-        if self._bar is not None:
-            self._bar.close()
+        self._exits.close()
 
     def refuse(self, reason: str) -> TooLarge:
         return TooLarge(
@@ -58,7 +72,9 @@ class Budget:
             from tqdm import tqdm
 
             layout = "{desc}: {percentage:3.0f}% of the budget |{bar}| {elapsed}"
-            self._bar = tqdm(total=min(self.limit, 1e18), bar_format=layout, leave=False)
+            self._bar = self._exits.enter_context(
+                tqdm(total=min(self.limit, 1e18), bar_format=layout, leave=False)
+            )
         if self._bar is not None:
             self._bar.set_description_str(self.task, refresh=False)
             self._bar.update(self.spent - self._bar.n)

@@ -88,6 +88,8 @@ class Flow(EdgeValues):
     stderr: StandardErrors | None = None
     samples: int | None = None
     """The number of samples behind an estimate."""
+    assumptions: tuple[tuple[sympy.Basic, str], ...] = field(default=(), compare=False)
+    """Conditions on the parameters under which the formulas do not hold, each with the reason."""
 
     @property
     def parameters(self) -> list[sympy.Symbol]:
@@ -122,6 +124,7 @@ class Flow(EdgeValues):
         except (TypeError, ValueError):
             raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
         symbols = self.parameters
+        symbols += [symbol for fault, _ in self.assumptions for symbol in fault.free_symbols]
         known = {*(symbol.name for symbol in symbols), *self.outline.parameters}
         for name in (name_of(key) for key in pairs if isinstance(key, str | sympy.Symbol)):
             if name not in known:
@@ -135,7 +138,8 @@ class Flow(EdgeValues):
                 for name, (old, new) in self.outline.sources.items()
             },
         )
-        return replace(self.map(substitution), outline=outline)
+        assumptions = substitution.still_open(self.assumptions)
+        return replace(self.map(substitution), outline=outline, assumptions=assumptions)
 
     def _categorical(self) -> dict[sympy.Symbol, set[str]]:
         """The parameters that are compared with categories, each with those categories."""

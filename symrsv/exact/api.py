@@ -1,5 +1,6 @@
 """The exact door: recursive Shapley values, counterfactual outcomes and path values, as SymPy expressions."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Unpack
@@ -13,7 +14,7 @@ from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import LinearSystem
 from symrsv.exact.noise.law import ROW_SLOT, no_closed_form
-from symrsv.exact.planner import METHODS, Strategy, choose, solver
+from symrsv.exact.planner import Strategy, solver
 from symrsv.flow import Flow
 from symrsv.inputs import suggestion
 from symrsv.model.model import Key, Model
@@ -79,6 +80,7 @@ def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: 
         before=write(solution.before),
         after=write(solution.before + effect),
         method=method,
+        assumptions=evaluator.assumptions(),
     )
 
 
@@ -188,21 +190,22 @@ def _path_values(evaluator: Evaluator, paths: list[tuple[str, ...]]) -> list[Sca
     problem = evaluator.problem
     moving = set(problem.edges)
     routes: list[list[Edge]] = [list(pairwise(path)) for path in paths]
-    method = choose(problem).method
-    if method == "linear" and problem.functional != "variance":
+    strategy = Strategy(problem)
+    if strategy.pieces is None and strategy.method == "linear":
         system = LinearSystem(problem, evaluator)
-        return [system.path_value(route) if moving.issuperset(route) else ZERO for route in routes]
+        flows_on = problem.functional != "variance"
+        return [
+            system.path_value(route) if flows_on and moving.issuperset(route) else ZERO for route in routes
+        ]
     # A path that has an edge to itself carries just what that edge does.
-    flows = Strategy(problem).run(evaluator).edges
-    users: dict[Edge, int] = {}
-    for route in filter(moving.issuperset, routes):
-        users |= {edge: users.get(edge, 0) + 1 for edge in route}
+    flows = strategy.run(evaluator).edges
+    users = Counter(edge for route in filter(moving.issuperset, routes) for edge in route)
     values = []
     for route in routes:
-        if not moving.issuperset(route) or method == "linear":
+        if not moving.issuperset(route):
             values.append(ZERO)
         elif own := next((edge for edge in route if users[edge] == 1), None):
             values.append(flows.get(own, ZERO))
         else:
-            values.append(METHODS[method](problem, evaluator, set(route)).edges.get(route[-1], ZERO))
+            values.append(strategy.whole.run(evaluator, set(route)).edges.get(route[-1], ZERO))
     return values

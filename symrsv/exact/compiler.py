@@ -9,7 +9,6 @@ from typing import Any
 from flint import fmpq
 
 from symrsv.errors import NoClosedForm
-from symrsv.exact.algebra.bounds import Interval
 from symrsv.exact.algebra.functions import inverse, power
 from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, label, rounded, truth
 from symrsv.exact.algebra.polynomial import (
@@ -26,6 +25,7 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.rewriting import FUNCTIONS, substitute
 from symrsv.exact.noise.law import Law, no_closed_form
+from symrsv.exact.ranges import ANY_REAL, Range
 from symrsv.model.domains import RELATIONS, conditions
 from symrsv.model.terms import (
     ONE,
@@ -46,8 +46,9 @@ Value = Any
 Inputs = Mapping[str, Value]
 Function = Callable[[Inputs], Value]
 
-_UNBOUNDED = (-float("inf"), float("inf"))
 _MOST_CASES = 8
+_FINITE = ("Bernoulli", "Binomial", "Categorical", "DiscreteUniform")
+_OPERATIONS: dict[str, Callable[..., Scalar]] = {**FUNCTIONS, "inv": inverse, "**": power}
 # Where each partial function is undefined.
 _FAULTS: dict[str, tuple[Callable[..., Scalar], str]] = {
     "inv": (lambda x: equal(x, ZERO), "it divides by 0"),
@@ -70,7 +71,7 @@ def _bad_power(base: Scalar, exponent: Scalar) -> Scalar:
 class Compiler:
     """``ranges`` bounds some parameters, and draws take the law's slots from ``first_slot`` on."""
 
-    def __init__(self, law: Law, ranges: Mapping[str, Interval], first_slot: int) -> None:
+    def __init__(self, law: Law, ranges: Mapping[str, Range], first_slot: int) -> None:
         self.law, self.ranges, self.first_slot = law, ranges, first_slot
         self.guards: list[Scalar] = []
         """The undecided conditions under which the current step is reached."""
@@ -98,13 +99,18 @@ class Compiler:
                 return lambda inputs: atom("call", *[part(inputs) for part in parts], tag=name).value
             case Draw():
                 return self._draw(term)
+        value = self._constant(term)
+        return lambda inputs: value
+
+    def _constant(self, term: Term) -> Scalar:
+        match term:
             case Parameter(name):
-                term = atom("parameter", tag=(name, self.ranges.get(name, _UNBOUNDED))).value
+                return atom("parameter", tag=(name, *self.ranges.get(name, ANY_REAL))).value
             case Column(name):
-                term = self.law.cell(name)
+                return self.law.cell(name)
             case Label(text):
-                term = label(text)
-        return lambda inputs: term
+                return label(text)
+        return term
 
     def _sum(self, args: Sequence[Term]) -> Function:
         # Weighted sums are most of the work in most models, so they skip two calls a term.
@@ -131,7 +137,7 @@ class Compiler:
         if is_comparison(op):
             relations = op.split()
             return lambda inputs: _compare(relations, [part(inputs) for part in parts])
-        function = {"inv": inverse, "**": power}.get(op) or FUNCTIONS[op]
+        function = _OPERATIONS[op]
 
         def apply(inputs: Inputs) -> Scalar:
             args = [part(inputs) for part in parts]
@@ -180,8 +186,16 @@ class Compiler:
 
         def draw(inputs: Inputs) -> Scalar:
             args = {place: part(inputs) for place, part in parts.items()}
-            for test, rule in rules:
-                self._forbid(1 - test(args), f"in {term.distribution}, {rule}")
+            faults = [(1 - test(args), rule) for test, rule in rules]
+            for fault, rule in faults:
+                self._forbid(fault, f"in {term.distribution}, {rule}")
+            if term.distribution in _FINITE and self.guards and any(fault for fault, _ in faults):
+                # Where its guard fails the draw is unused, but it still shapes the joint law of its slot.
+                valid, first = all_of([1 - fault for fault, _ in faults]), next(iter(args))
+                is_table = term.distribution == "Categorical"
+                args = {
+                    k: choose(valid, v, ZERO if is_table and k != first else ONE) for k, v in args.items()
+                }
             return self.law.draw(term.distribution, list(args.values()), self.first_slot + term.slot)
 
         return draw
@@ -192,20 +206,26 @@ class Compiler:
             return
         if type(fault) is not Poly and not self.guards:
             raise Undefined(reason)
-        if (is_random(fault) or type(fault) is not Poly) and not _never_certain(fault):
+        cases = [fault] if type(fault) is Poly and not is_random(fault) else _coin_cases(fault)
+        if cases is None:
             try:
-                chances = self.law.distribution(fault, where=all_of(self.guards))
+                cases = list(self.law.distribution(fault, where=all_of(self.guards)))
             except NoClosedForm:
                 if not flags_of(fault) & PARAMETRIC:
                     raise no_closed_form(f"There is no exact way to rule out that {reason}") from None
-            else:
-                if any(type(value) is fmpq and value for value in chances):
-                    raise Undefined(reason + (", for some values of the noise" if is_random(fault) else ""))
+        for case in filter(None, cases or ()):
+            if type(case) is fmpq:
+                raise Undefined(reason + (", for some values of the noise" if is_random(fault) else ""))
+            if not any(map(is_random, self.guards)):
+                self.law.assumed[all_of([case, *self.guards])] = reason
         self.harmless.add(key)
 
 
-def _never_certain(fault: Scalar) -> bool:
-    """A quick proof, for tables of probabilities: no setting of the nearest few coin flips makes the fault certain."""
+def _coin_cases(fault: Scalar) -> list[Scalar] | None:
+    """A quick way for tables of probabilities: the fault at each setting of the nearest few coin flips.
+
+    None if that leaves it random, or certain in a setting that may never occur.
+    """
     tests = [arg for factor, _ in factors_in(fault) for arg in factor.args]
     coins = list(
         {
@@ -216,12 +236,14 @@ def _never_certain(fault: Scalar) -> bool:
         }
     )
     if not 0 < len(coins) <= _MOST_CASES:
-        return False
+        return None
+    cases = []
     for values in product((ZERO, ONE), repeat=len(coins)):
         (case,) = substitute([fault], dict(zip(coins, values, strict=True)))
         if is_random(case) or (type(case) is fmpq and case):
-            return False
-    return True
+            return None
+        cases.append(case)
+    return cases
 
 
 def _compare(relations: list[str], values: list[Scalar]) -> Scalar:

@@ -1,12 +1,13 @@
 """Rough upper bounds on the steps that each sweep takes, for the planner."""
 
 import operator
+from collections import Counter
 from functools import reduce
 from math import comb, prod
 
 from flint import fmpq
 
-from symrsv.exact.degree import equation_degree
+from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
 from symrsv.exact.methods.schedule import Schedule, Vote
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import BRANCHING, ONE, ZERO, Apply, Name, Term, is_comparison, names, rational_power
@@ -20,34 +21,42 @@ Values = frozenset[fmpq] | int
 
 def monomial_sweep_cost(problem: Problem) -> int:
     """At each node, the monomials in the pending nodes, times the terms of the node's highest power."""
-    two_valued = {ROOT}
-    for node, parents in problem.parents.items():
-        if len(parents) == 1 and parents[0] in two_valued:
-            two_valued.add(node)
-    degree, pending, cost = {problem.outcome: 1}, {problem.outcome}, 0
-    for node, parents in reversed(list(problem.parents.items())[1:]):
-        flags = len(pending & two_valued)
-        highest = max(degree[name] for name in pending)
-        states = _monomials(len(pending) - flags, flags, highest)
-        pending.remove(node)
-        pending.update(parents)
-        power = min(
-            (1 if node in two_valued else degree[node]) * max(equation_degree(problem, node) or 1, 1), _HUGE
+    two_valued, tables = two_valued_nodes(problem), tabulated_nodes(problem)
+    # No sweep is longer than the whole expansion.
+    sizes = {ROOT: (1, False)}
+    for node, term in problem.equations.items():
+        varying, constant = (
+            (2 ** len(problem.parents[node]), True) if node in tables else _expansion(term, sizes)
         )
+        sizes[node] = min(varying, _HUGE), constant
+    longest = 20 * len(problem.edges) * sizes[problem.outcome][0]
+    written = {node: (min(varying, 1), constant) for node, (varying, constant) in sizes.items()}
+
+    degree, highest, cost = {problem.outcome: 1}, 1, 0
+    pending = Counter([problem.outcome in two_valued])  # how many have two values, and how many more
+    for node, parents in reversed(list(problem.parents.items())[1:]):
+        top = 1 if node in two_valued else degree[node]
+        pending[node in two_valued] -= 1
+        own = len(parents) if node in tables else max(equation_degree(problem, node) or 1, 1)
+        most = _expansion(problem.equations[node], written)[0] if node not in tables else _HUGE
+        kinds, work = Counter(parent in two_valued for parent in parents), 0
+        # The higher a state's power of this node, the fewer such states and the more terms each has.
+        for power in {1, (top + 1) // 2, top}:
+            terms = min(_monomials(kinds, power * own), most ** min(power, 130))
+            work = max(work, terms * _monomials(pending, highest - power))
+        cost += 40 + 15 * len(parents) + 3 * top * work
+        pending.update(parent in two_valued for parent in parents if parent not in degree)
         for parent in parents:
-            degree[parent] = max(degree.get(parent, 0), power)
-        plain = len(set(parents) - two_valued)
-        terms = _monomials(plain, len(parents) - plain, power)
-        if power <= 3:
-            terms = min(terms, (1 + _written_terms(problem.equations[node])) ** degree[node])
-        # Most states hold the node to a low power or not at all, so the product would be far too high.
-        cost += 40 + 15 * len(parents) + 3 * (states + terms) * min(states, terms, 4 * len(pending))
-        if cost > _HUGE:
+            degree[parent] = max(degree.get(parent, 0), min(top * own, _HUGE))
+            highest = max(highest, degree[parent])
+        if cost > longest:
             break
-    return min(cost, _HUGE)
+    return min(cost, longest, _HUGE)
 
 
-def _monomials(variables: int, flags: int, degree: int) -> int:
+def _monomials(two_valued: Counter[bool], degree: int) -> int:
+    """How many there are, up to this degree. A node with two values needs no power above 1."""
+    flags, variables = two_valued[True], two_valued[False]
     if min(variables + flags, degree) > 130:
         return _HUGE
     return sum(
@@ -55,17 +64,22 @@ def _monomials(variables: int, flags: int, degree: int) -> int:
     )
 
 
-def _written_terms(term: Term) -> int:
-    """How many terms the expansion in deviations has, at most."""
+def _expansion(term: Term, sizes: dict[str, tuple[int, bool]]) -> tuple[int, bool]:
+    """The most terms that the term's deviation has, and whether its background may be other than 0."""
     if not isinstance(term, BRANCHING):
-        return 1 + (type(term) is Name)
-    counts = [_written_terms(arg) for arg in term.args]
+        return sizes.get(term.name, (1, True)) if isinstance(term, Name) else (0, term != ZERO)
+    args = [_expansion(arg, sizes) for arg in term.args]
     match term:
+        case Apply("if", (Name(name), _, background)) if name == ROOT:
+            return 1, background != ZERO
         case Apply("*"):
-            return prod(counts)
-        case Apply("**"):
-            return counts[0] ** 3
-    return sum(counts)
+            constant = all(constant for _, constant in args)
+            return prod(map(sum, args)) - constant, constant
+        case Apply("**", (_, fmpq() as exponent)) if args[0][0]:
+            count, power = sum(args[0]), max(int(exponent.floor()), 1)
+            return comb(count + power - 1, power) if min(count, power) < 130 else _HUGE, args[0][1]
+    is_sum = isinstance(term, Apply) and term.op in ("+", "neg")
+    return sum(varying for varying, _ in args), not is_sum or any(constant for _, constant in args)
 
 
 def value_sweep_cost(problem: Problem) -> int:
@@ -87,7 +101,7 @@ def value_sweep_cost(problem: Problem) -> int:
         for parent in step.wires:
             delivered[parent] = delivered.get(parent, 0) + 1
         for name, term in writes.items():
-            values[name] = _values(term, values)
+            values[name] = 1 if step.is_factor else _values(term, values)
             most = prod(_count(values.get(read, 1)) for read in names(term) if read != name)
             values[name] = values[name] if _count(values[name]) <= most else min(most, _HUGE)
         if isinstance(step, Vote):

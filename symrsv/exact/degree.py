@@ -1,12 +1,14 @@
 """Whether equations are polynomials in the nodes that the change reaches, judged as they are written."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from flint import fmpq
 
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import BRANCHING, Apply, Name, Term
+from symrsv.model.terms import BRANCHING, Apply, Name, Term, is_comparison, is_random
+
+_MOST_TABULATED = 10
 
 
 def degree(term: Term, moving: Container[str]) -> int | None:
@@ -45,11 +47,42 @@ def equation_degree(problem: Problem, node: str) -> int | None:
     return highest
 
 
-def require(problem: Problem, method: str, linear: bool = False) -> None:
+def two_valued_nodes(problem: Problem) -> set[str]:
+    """The moving nodes that, without noise, have just one value beside their background."""
+    found = {ROOT}
+    for node in _functions_of(problem, found):
+        term = problem.equations[node]
+        is_logical = isinstance(term, Apply) and (is_comparison(term.op) or term.op in ("and", "or", "not"))
+        if is_logical or len(problem.parents[node]) == 1:
+            found.add(node)
+    return found
+
+
+def tabulated_nodes(problem: Problem) -> set[str]:
+    """Those that are no polynomials as written, but whose few parents have two values each, so that they equal one."""
+    return {
+        node
+        for node in _functions_of(problem, two_valued_nodes(problem))
+        if len(problem.parents[node]) <= _MOST_TABULATED and equation_degree(problem, node) is None
+    }
+
+
+def _functions_of(problem: Problem, known: Container[str]) -> Iterator[str]:
+    """The moving nodes that read only ``known`` nodes and constants, without noise. ``known`` may grow meanwhile."""
+    constants = set()
+    for node, term in problem.equations.items():
+        if all(name in known or name in constants for name in problem.reads[node]) and not is_random(term):
+            if node not in problem.parents:
+                constants.add(node)
+            elif node not in problem.members:
+                yield node
+
+
+def require(problem: Problem, method: str, linear: bool = False, but: Container[str] = ()) -> None:
     """Raise `NotApplicable` unless every equation is a polynomial, or linear."""
     for node in list(problem.parents)[1:]:
         found = equation_degree(problem, node)
-        if found is None or (linear and found > 1):
+        if (found is None and node not in but) or (linear and found and found > 1):
             raise NotApplicable(
                 f"{method} needs {'linear' if linear else 'polynomial'} equations, and {problem.describe(node)} "
                 'is not one. Use method="auto".'

@@ -1,29 +1,28 @@
 """y(E), the outcome with some edges active: the one definition that all exact work rests on (equation 3)."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from functools import cached_property
-from math import inf
 
 import sympy
 
 from symrsv.budget import spend
 from symrsv.errors import UndefinedValue
-from symrsv.exact.algebra.bounds import Interval, vanishes
-from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.bounds import vanishes
+from symrsv.exact.algebra.expressions import Writer, is_short
 from symrsv.exact.algebra.logic import choose
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
-from symrsv.model.domains import conditions
+from symrsv.exact.ranges import parameter_ranges
 from symrsv.model.problem import ROOT, Edge, Evidence
 from symrsv.model.question import Question
-from symrsv.model.terms import ONE, ZERO, Draw, Parameter, Term, walk
+from symrsv.model.terms import ONE, ZERO, Term, walk
 
 _MOST_LISTED = 12
+_MOST_ASSUMPTIONS = 50
 
 
 class Evaluator:
@@ -32,7 +31,7 @@ class Evaluator:
     def __init__(self, question: Question, spare_slots: int = 0) -> None:
         self.problem, self.sources = question.problem, question.changes.keys()
         self.law = Law(self.problem.population)
-        self.compile = Compiler(self.law, _parameter_ranges(question), ROW_SLOT + 1 + spare_slots)
+        self.compile = Compiler(self.law, parameter_ranges(question), ROW_SLOT + 1 + spare_slots)
         self.write = Writer(question.symbols, question.functions)
         """Turns a scalar into a SymPy expression."""
         self._worlds: dict[frozenset[Edge], Scalar] = {}
@@ -45,6 +44,20 @@ class Evaluator:
             world = self.world(lambda edge: ONE if edge in active else ZERO)
             self._worlds[active] = self.summary(world[self.problem.outcome])
         return self._worlds[active]
+
+    def assumptions(self) -> tuple[tuple[sympy.Basic, str], ...]:
+        """What the results take for granted of the parameters: expressions that must be 0 or false, and why."""
+        found: list[tuple[sympy.Basic, str]] = []
+        for name, ((low, high), strict) in self.compile.ranges.items():
+            symbol = self.write.symbols.get(name) or sympy.Symbol(name)
+            if low == 0:
+                found.append(
+                    ((sympy.Le if strict else sympy.Lt)(symbol, 0, evaluate=False), f"{name} is too low")
+                )
+            if high == 1:
+                found.append((sympy.Gt(symbol, 1, evaluate=False), f"the probability {name} is above 1"))
+        faults = [(fault, reason) for fault, reason in self.law.assumed.items() if fault and is_short(fault)]
+        return (*found, *((self.write(fault), reason) for fault, reason in faults[:_MOST_ASSUMPTIONS]))
 
     def summary(self, value: Scalar) -> Scalar:
         return self.law.summary(value, self.problem.functional)
@@ -168,25 +181,3 @@ def _deliver(switch: Scalar, value: Value, background: Value) -> Value:
 def _listed(items: list[str]) -> str:
     more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
     return ", ".join(items[:_MOST_LISTED]) + more
-
-
-def _parameter_ranges(question: Question) -> Mapping[str, Interval]:
-    """What is known of parameters: the user's assumptions, and that one used as an sd or a probability is valid."""
-    ranges: dict[str, Interval] = {}
-    symbol: sympy.Symbol
-    for name, symbol in question.symbols.items():
-        ranges[name] = (
-            Fraction(0) if symbol.is_nonnegative else -inf,
-            Fraction(0) if symbol.is_nonpositive else inf,
-        )
-    equations = question.problem.equations.values() if question.outline.parameters else ()
-    for draw in (part for term in equations for part in walk(term) if type(part) is Draw):
-        for test, _ in conditions(draw.distribution, draw.args):
-            match test.op, test.args:
-                case "<= <=", (_, Parameter(name), _):
-                    ranges[name] = (Fraction(0), Fraction(1))
-                case (">=" | ">", (Parameter(name), _)):
-                    ranges[name] = (Fraction(0), ranges.get(name, (0, inf))[1])
-                case "<=", (low, Parameter(name)) if low == ZERO:
-                    ranges[name] = (Fraction(0), ranges.get(name, (0, inf))[1])
-    return ranges

@@ -1,16 +1,18 @@
 """What ``method="auto"`` does: it splits sums, picks a method for each part, and says why."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from symrsv.errors import NotApplicable
+from symrsv.exact.compiler import Undefined
 from symrsv.exact.costs import monomial_sweep_cost, value_sweep_cost
-from symrsv.exact.degree import equation_degree
+from symrsv.exact.degree import equation_degree, tabulated_nodes
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods import Solution, linear, monomial_sweep, monomials, paths, recursion, value_sweep
-from symrsv.exact.splitting import Pieces, solve_split, split_sums
-from symrsv.model.problem import Problem
+from symrsv.exact.splitting import Pieces, are_light, solve_split, split_sums
+from symrsv.model.problem import Edge, Problem
 from symrsv.model.terms import addends, is_random, names
 
 METHODS: dict[str, Callable[..., Solution]] = {
@@ -23,6 +25,7 @@ METHODS: dict[str, Callable[..., Solution]] = {
 }
 
 _TOO_SMALL_TO_COMPARE = 20_000
+_FEW_EDGES = 40
 
 
 @dataclass
@@ -32,6 +35,16 @@ class Choice:
     problem: Problem
     method: str
     reason: str
+    tables: Collection[str] = ()
+
+    def run(self, evaluator: Evaluator, along: Container[Edge] | None = None) -> Solution:
+        if self.method == "linear":
+            return linear.solve(self.problem, evaluator)
+        if self.method == "monomial-sweep":
+            # A table may hold a combination that is undefined but that no world has.
+            with suppress(Undefined):
+                return monomial_sweep.solve(self.problem, evaluator, along, self.tables)
+        return value_sweep.solve(self.problem, evaluator, along)
 
     @cached_property
     def cost(self) -> int:
@@ -52,10 +65,12 @@ def choose(problem: Problem) -> Choice:
         return Choice(
             problem, "value-sweep", f"the {problem.functional} needs each world's whole distribution"
         )
+    tables = tabulated_nodes(problem) if any(found and found > 1 for found in degrees.values()) else set()
     for node, found in degrees.items():
-        if found is None:
+        if found is None and node not in tables:
             return Choice(problem, "value-sweep", f"{problem.describe(node)} is not a polynomial")
-    by_monomials = Choice(problem, "monomial-sweep", "every equation is a polynomial")
+    reason = "every equation is a polynomial" + ", or reads only nodes with two values" * bool(tables)
+    by_monomials = Choice(problem, "monomial-sweep", reason, tables)
     by_values = Choice(problem, "value-sweep", "the polynomials have more terms than the nodes have values")
     if by_monomials.cost < _TOO_SMALL_TO_COMPARE or by_monomials.cost <= by_values.cost:
         return by_monomials
@@ -78,24 +93,31 @@ def _has_fixed_slopes(problem: Problem) -> bool:
 
 
 class Strategy:
+    """The problem's pieces, or None if it is best solved whole, and the choice for each part."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        whole = choose(problem)
         self.pieces: dict[str, Pieces] | None = None
-        self.choices = [whole]
-        is_quick = whole.method == "linear" or (
-            whole.method == "monomial-sweep" and whole.cost < _TOO_SMALL_TO_COMPARE
-        )
-        if problem.functional != "mean" or is_quick:
-            return
-        pieces = split_sums(problem, lambda part: choose(part).method == "value-sweep")
-        parts = [part for piece in pieces.values() for part in piece.parts]
-        if len(pieces) == len(parts) == 1:
-            return
-        choices = [choose(part) for part in parts]
-        # The monomial sweep is linear in the outcome already, so splitting pays only if it changes the method.
-        if whole.method == "value-sweep" or any(choice.method == "value-sweep" for choice in choices):
-            self.pieces, self.choices = pieces, choices
+        if problem.functional == "mean" and not self._is_quick():
+            pieces = split_sums(problem, lambda part: choose(part).method == "value-sweep")
+            parts = [part for piece in pieces.values() for part in piece.parts]
+            if len(pieces) > 1 or len(parts) > 1:
+                self.choices = [choose(part) for part in parts]
+                # The monomial sweep shares the work of overlapping parts, if it can take them all.
+                if are_light(parts, problem) or "value-sweep" in (self.method, self.whole.method):
+                    self.pieces = pieces
+                    return
+        self.choices = [self.whole]
+
+    @cached_property
+    def whole(self) -> Choice:
+        return choose(self.problem)
+
+    def _is_quick(self) -> bool:
+        problem = self.problem
+        if len(problem.edges) > _FEW_EDGES:
+            return all(equation_degree(problem, node) in (0, 1) for node in list(problem.parents)[1:])
+        return self.whole.method != "value-sweep" and self.whole.cost < _TOO_SMALL_TO_COMPARE
 
     @property
     def method(self) -> str:
@@ -104,14 +126,12 @@ class Strategy:
         return next((method for method in ("value-sweep", "monomial-sweep") if method in used), "linear")
 
     def run(self, evaluator: Evaluator) -> Solution:
-        methods = {id(choice.problem): METHODS[choice.method] for choice in self.choices}
-
-        def solve(part: Problem) -> Solution:
-            return methods[id(part)](part, evaluator)
-
         if self.pieces is None:
-            return solve(self.problem)
-        return solve_split(self.problem, evaluator, self.pieces, solve)
+            return self.choices[0].run(evaluator)
+        choices = {id(choice.problem): choice for choice in self.choices}
+        return solve_split(
+            self.problem, evaluator, self.pieces, lambda part: choices[id(part)].run(evaluator)
+        )
 
 
 def solver(method: str) -> Callable[..., Solution]:

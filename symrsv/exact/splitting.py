@@ -6,6 +6,7 @@ the problem on to that parent, and the other terms, each of which is a problem o
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from symrsv.budget import spend
 from symrsv.exact.algebra.polynomial import Scalar, total
@@ -48,7 +49,7 @@ def split_sums(problem: Problem, divide: Callable[[Problem], bool]) -> dict[str,
 
     found: dict[str, Pieces] = {}
     wanted = {problem.outcome}
-    for node in reversed(problem.equations):
+    for node in reversed(problem.reads):
         if node not in wanted:
             continue
         pieces = found[node] = Pieces()
@@ -82,11 +83,19 @@ def _parts(
         if key and all(degree(t, problem.parents) is not None for t in terms)
     ]
     parts = []
-    if len(polynomial) > 1 and not divide(whole := part(term for key in polynomial for term in groups[key])):
-        parts.append(whole)
-        for key in polynomial:
-            del groups[key]
+    if len(polynomial) > 1:
+        together = part(term for key in polynomial for term in groups[key])
+        if not are_light((part(groups[key]) for key in polynomial), together) and not divide(together):
+            parts.append(together)
+            for key in polynomial:
+                del groups[key]
     return parts + [part(terms) for terms in groups.values()]
+
+
+def are_light(parts: Iterable[Problem], whole: Problem) -> bool:
+    """Whether the parts overlap so little that nothing is lost by solving them one by one."""
+    edges = accumulate(len(part.edges) for part in parts)
+    return all(so_far <= 2 * len(whole.edges) for so_far in edges)
 
 
 def solve_split(

@@ -1,6 +1,6 @@
 """Giving values to the parameters of a finished result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
@@ -13,6 +13,13 @@ from symrsv.model.checks import check_category
 from symrsv.model.terms import Label, Parameter, is_random, rename
 from symrsv.model.values import ValueReader
 from symrsv.symbols import Category, name_of
+
+
+def _refusal(reason: str) -> UndefinedValue:
+    return UndefinedValue(
+        f"The formulas do not hold at these values: {reason}. Choose others, or give them to the call as "
+        "params=, which solves that case by itself."
+    )
 
 
 class Substitution:
@@ -64,12 +71,20 @@ class Substitution:
                 power.base.is_number and power.base.is_negative and power.exp.is_integer is False
                 for power in result.atoms(sympy.Pow)
             ):
-                shown = str(value) if sympy.count_ops(value) < 30 else "a value"
-                raise UndefinedValue(
-                    f"With these values, {shown} is not a finite real number. Choose others."
-                )
+                shown = str(value) if sympy.count_ops(value) < 30 else "a formula"
+                raise _refusal(f"{shown} is not a finite real number")
             self.done[value] = result
         return self.done[value]
+
+    def still_open(
+        self, assumptions: Iterable[tuple[sympy.Basic, str]]
+    ) -> tuple[tuple[sympy.Basic, str], ...]:
+        """The assumptions that these values do not settle. Breaking one is an error."""
+        faults = [(self(fault), reason) for fault, reason in assumptions]
+        for fault, reason in faults:
+            if fault is sympy.true or (fault.is_Number and fault != 0):
+                raise _refusal(reason)
+        return tuple((fault, reason) for fault, reason in faults if fault.free_symbols)
 
     def in_text(self, text: str) -> str:
         """A source's value as printed, where that is just one of the replaced symbols."""

@@ -168,6 +168,8 @@ class Bindings:
 
         for name in ancestors_first(reads, given, cycle_error):
             if name in given:
+                # Within its own value a name is a symbol, which is how a default is made symbolic.
+                self.meanings.pop(name, None)
                 self.meanings[name] = self._fill(given[name])
 
     def _fill(self, term: Term) -> Term:

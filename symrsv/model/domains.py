@@ -1,14 +1,14 @@
 """What each distribution asks of its arguments, as terms that any evaluator can test."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from flint import fmpq
 
 from symrsv.model.terms import DISTRIBUTIONS, ONE, ZERO, Apply, Term, apply
 
-RELATIONS = {
+RELATIONS: dict[str, Callable[..., bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -25,8 +25,9 @@ def conditions(distribution: str, args: Sequence[Term]) -> list[tuple[Apply, str
         return Apply("<= <=", (ZERO, p, ONE)), "a probability must lie between 0 and 1"
 
     def whole(place: int) -> tuple[Apply, str]:
-        floor = args[place].floor() * ONE if type(args[place]) is fmpq else Apply("floor", (args[place],))
-        return Apply("==", (args[place], floor)), f"{words[place]} must be a whole number"
+        arg = args[place]
+        floor = fmpq(arg.floor()) if isinstance(arg, fmpq) else Apply("floor", (arg,))
+        return Apply("==", (arg, floor)), f"{words[place]} must be a whole number"
 
     def at_least_zero(place: int) -> tuple[Apply, str]:
         return Apply(">=", (args[place], ZERO)), f"{words[place]} must not be negative"

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import sympy
 
+from symrsv.budget import without_collection
 from symrsv.errors import ModelError
 from symrsv.inputs import FilePath, read_text, suggestion
 from symrsv.model.checks import ancestors_first, categorical_names
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     from symrsv.identification import Diagram
 
-Key = str | sympy.Symbol
+Key: TypeAlias = str | sympy.Symbol
 Covariance = Mapping[tuple[str, str], float]
 
 
@@ -52,6 +53,7 @@ class Model:
     sinks: tuple[str, ...]
     _own_functions: Mapping[str, sympy.FunctionClass]
 
+    @without_collection()
     def __init__(
         self,
         equations: str | Mapping[Key, object] | Iterable[sympy.Eq] | Statements,
@@ -267,7 +269,7 @@ def _statements(equations: object, reader: ValueReader) -> Statements:
     if isinstance(equations, Mapping):
         pairs = list(equations.items())
     else:
-        listed = list(equations) if isinstance(equations, Iterable) else [equations]
+        listed: list[Any] = list(equations) if isinstance(equations, Iterable) else [equations]
         if not all(isinstance(equation, sympy.Eq) for equation in listed):
             raise ModelError(
                 "Give a model as text, a mapping from names to expressions, or a list of sympy.Eq. "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Literal
+from typing import Literal, cast
 
 import sympy
 from flint import fmpq
@@ -27,12 +27,12 @@ class Quantile:
     level: float | sympy.Rational
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.level, Real | sympy.Number) and 0 < self.level < 1):
+        if not (isinstance(self.level, Real | sympy.Number) and 0 < float(self.level) < 1):
             raise ModelError(f"A quantile's level must be a number between 0 and 1, not {self.level!r}.")
 
     @property
     def exact_level(self) -> fmpq:
-        return ValueReader().term(self.level, "The level")
+        return cast(fmpq, ValueReader().term(self.level, "The level"))
 
     def __str__(self) -> str:
         return f"{self.level} quantile"

@@ -7,6 +7,7 @@ have no truth values that count as numbers, and building them takes longer than 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from math import prod
+from typing import TypeAlias
 
 from flint import fmpq
 
@@ -108,7 +109,7 @@ class Draw:
     slot: int = -1
 
 
-Term = fmpq | Name | Label | Parameter | Column | Apply | Call | Draw
+Term: TypeAlias = fmpq | Name | Label | Parameter | Column | Apply | Call | Draw
 BRANCHING = (Apply, Call, Draw)
 
 

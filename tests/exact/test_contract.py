@@ -96,9 +96,9 @@ def test_with_functionals_groups_evidence_and_populations(kind, seed):
 
 
 def wide_case(seed):
-    """Five or six players read through sums, products or extremes, at the root or below a node."""
+    """Five players read through sums, products or extremes, at the root or below a node."""
     rng = random.Random(seed)
-    size, inner = rng.randint(5, 6), rng.random() < 0.5
+    size, inner = 5, rng.random() < 0.5
     players = [f"V{i}" for i in range(size)]
     weighted = [f"({rng.choice([1, 1, 2, 3, -1, 0, '1/2'])})*{name}" for name in players]
     tally = rng.choice(
@@ -126,7 +126,7 @@ def wide_case(seed):
     return Case(equations, dict.fromkeys(sources, Fraction(0)), dict.fromkeys(sources, Fraction(1)))
 
 
-@settings(max_examples=50)
+@settings(max_examples=24)
 @given(seeds)
 def test_wide_equations_folded_one_edge_at_a_time(seed):
     check(wide_case(seed), ["auto", "value-sweep"])

@@ -51,7 +51,7 @@ def signs(value: Scalar) -> set[int]:
     """Which of -1, 0 and 1 the value's sign may be."""
     if type(value) is not Poly:
         return {(value > 0) - (value < 0)}
-    low, high = bounds(value)
+    low, high = bounds(_as_square(value))
     if low <= 0 <= high and is_constant(value):
         if vanishes(value):
             return {0}
@@ -72,10 +72,23 @@ def _never_zero(value: Poly) -> bool:
     ends = [bounds(from_terms({monomial: c})) for monomial, c in value.terms.items()]
     if not (all(low >= 0 for low, _ in ends) or all(high <= 0 for _, high in ends)):
         return False
-    return any(
-        all(factor.op in _ALWAYS_POSITIVE or factor.bounds[0] > 0 for factor, _ in monomial)
-        for monomial in value.terms
-    )
+
+    def is_nonzero(factor: Atom, power: Exponent) -> bool:
+        if factor.op == "parameter" and factor.tag[2]:
+            return True
+        return factor.op in _ALWAYS_POSITIVE or power < 0 or factor.bounds[0] > 0
+
+    return any(all(is_nonzero(*factor) for factor in monomial) for monomial in value.terms)
+
+
+def _as_square(value: Poly) -> Scalar:
+    """A quadratic in one atom with its square completed, which gives it tight bounds."""
+    factors = {factor for factor, _ in factors_in(value)}
+    x = factors.pop()
+    if factors or not {((x, 1),), ((x, 2),)} == value.terms.keys() - {()}:
+        return value
+    a, b = value.terms[((x, 2),)], value.terms[((x, 1),)]
+    return a * atom("box", x.value + b / a / 2).value ** 2 + (value.terms.get((), 0) - b * b / a / 4)
 
 
 def bounds(value: Scalar, precision: int = _PRECISIONS[0]) -> Interval:
@@ -245,9 +258,11 @@ def split_logarithms(value: Scalar) -> Scalar:
     parts = []
     for monomial, part in split(value, of_number).items():
         for factor, power in monomial:
-            if type(power) is int and power > 0:
-                logs = (atom("log", prime).value * times for prime, times in prime_factors(factor.args[0]))
-                part = part * total(logs) ** power
+            logs = [(atom("log", prime), times) for prime, times in prime_factors(factor.args[0])]
+            if type(power) is int and len(logs) == 1:
+                part = part * product_of([(logs[0][0], power)]) * fmpq(logs[0][1]) ** power
+            elif type(power) is int and power > 0:
+                part = part * total(log.value * times for log, times in logs) ** power
             else:
                 part = part * from_terms({((factor, power),): ONE})
         parts.append(part)

@@ -78,9 +78,11 @@ class Writer:
         return self.written[value]
 
     def _shortest(self, value: Poly) -> sympy.Expr:
-        if not 1 < len(value.terms) <= _MOST_TO_FACTOR:
+        if len(value.terms) > _MOST_TO_FACTOR:
             return self._collected(value)
-        plain = min(value, split_logarithms(value), key=lambda form: len(terms_of(form)))
+        plain = min(value, split_logarithms(value), key=_length)
+        if len(terms_of(plain)) < 2:
+            return self._collected(plain)
         divisors = {factor for factor, power in factors_in(plain) if factor.op == "base" and power < 0}
         candidates = [_factors(plain)]
         if 0 < len(divisors) <= 4 and len(terms_of(plain)) <= 60:
@@ -189,6 +191,10 @@ class Writer:
 
 def _exp(exponent: sympy.Expr) -> sympy.Expr:
     return sympy.exp(exponent, evaluate=exponent.is_Rational)
+
+
+def is_short(value: Scalar) -> bool:
+    return _length(value) <= MAX_NESTING
 
 
 def _length(value: Scalar) -> int:

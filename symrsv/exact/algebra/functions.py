@@ -11,7 +11,7 @@ from math import prod
 import sympy
 from flint import fmpq
 
-from symrsv.exact.algebra.bounds import bounds, prime_factors, signs
+from symrsv.exact.algebra.bounds import bounds, is_constant, prime_factors, signs
 from symrsv.exact.algebra.polynomial import (
     Poly,
     Scalar,
@@ -128,7 +128,14 @@ def _symmetric(op: str, middle: fmpq) -> Callable[[Scalar], Scalar]:
     return function
 
 
-sigmoid, tanh = _symmetric("sigmoid", HALF), _symmetric("tanh", ZERO)
+tanh = _symmetric("tanh", ZERO)
+
+
+def sigmoid(value: Scalar) -> Scalar:
+    if is_constant(value) and all(len(m) == 1 and m[0][0].op == "log" for m in terms_of(value)):
+        odds = exp(value)
+        return odds * inverse(1 + odds)
+    return _symmetric("sigmoid", HALF)(value)
 
 
 def normal_cdf(value: Scalar) -> Scalar:

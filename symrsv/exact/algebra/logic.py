@@ -147,6 +147,11 @@ def extreme(op: str, *values: Scalar) -> Scalar:
                 kept.append(candidate)
     if len(kept) == 1:
         return kept[0]
+    shift = terms_of(kept[0]).get((), ZERO)
+    if all(
+        type(value) is Poly and value.terms.get((), ZERO) == shift and is_negated(value) for value in kept
+    ):
+        return shift - extreme("min" if op == "max" else "max", *(shift - value for value in kept))
     return atom(op, *sorted(kept, key=lambda value: atom("box", value).order)).value
 
 

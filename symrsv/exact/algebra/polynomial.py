@@ -9,6 +9,7 @@ Exponents may be negative or fractional. ``exp(2*a + b/2)`` is exp(a)^2 · exp(b
 is base(a + 1)^(-1/2), so that multiplication alone applies the laws of exponents.
 """
 
+import atexit
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count
 from typing import Any, TypeAlias
@@ -35,6 +36,8 @@ Scalar: TypeAlias = Any  # an fmpq or a Poly
 
 class Atom:
     """Made by `atom`, which returns the one object for each value, so atoms compare by identity."""
+
+    order: tuple[int, int, int, int]
 
     def __init__(self, op: str, args: tuple[Scalar, ...], tag: Any, slot: int | None) -> None:
         self.op, self.args, self.tag, self.slot = op, args, tag, slot
@@ -67,6 +70,8 @@ class Atom:
 
 _serial = count()
 _atoms: "WeakValueDictionary[Hashable, Atom]" = WeakValueDictionary()
+# Forgetting an atom hashes its numbers, which flint cannot do while Python shuts down.
+atexit.register(_atoms.clear)
 
 
 def atom(op: str, *args: Scalar, tag: Any = None, slot: int | None = None) -> Atom:
@@ -142,6 +147,10 @@ class Poly:
             ((monomial, coefficient),) = self.terms.items()
             powers = [(factor, power * exponent) for factor, power in monomial]
             return rational_power(coefficient, exponent) * product_of(powers)
+        if exponent > 64:
+            check_size(exponent // 10)
+            root = checked(self ** (exponent // 2))
+            return root * root * self ** (exponent % 2)
         result = ONE
         for _ in range(exponent):
             result = self * result
@@ -185,7 +194,7 @@ def total(values: Iterable[Scalar]) -> Scalar:
     terms = dict(polynomials[0].terms)
     for value in (*polynomials[1:], number):
         _add_to(terms, value)
-    spend(2 + sum(len(value.terms) for value in polynomials) * 0.7)
+    spend(3 + sum(len(value.terms) for value in polynomials))
     return from_terms(terms)
 
 

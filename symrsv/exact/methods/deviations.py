@@ -7,7 +7,10 @@ noise can be averaged out by itself and coefficients stay free of noise.
 Every variable has a field of bits for its power, so multiplying monomials is adding integers.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass, field
+
+from flint import fmpq
 
 from symrsv.budget import count, foresee, hold, spend
 from symrsv.exact.algebra.polynomial import (
@@ -16,12 +19,14 @@ from symrsv.exact.algebra.polynomial import (
     Monomial,
     Scalar,
     atom,
+    factors_in,
     is_noisy,
     is_random,
     monomial_value,
     split,
+    total,
 )
-from symrsv.exact.compiler import Value
+from symrsv.exact.compiler import Function, Value
 from symrsv.exact.evaluator import Evaluator
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import ONE, ZERO, Draw, walk
@@ -47,7 +52,7 @@ class Variable:
 
 
 class Deviations:
-    def __init__(self, problem: Problem, evaluator: Evaluator) -> None:
+    def __init__(self, problem: Problem, evaluator: Evaluator, tables: Container[str]) -> None:
         self.problem, self.law = problem, evaluator.law
         self.of_node: dict[str, list[Variable]] = {node: [] for node in problem.parents}
         self.of_atom: dict[Atom, Variable] = {}
@@ -58,8 +63,15 @@ class Deviations:
         }
         for node, term in problem.equations.items():
             spend(30 + 15 * len(problem.reads[node]))
+            function, inputs = (
+                evaluator.compile(term, node),
+                {name: values[name] for name in problem.reads[node]},
+            )
+            if node in tables:
+                values[node] = self._tabulate(node, function, inputs)
+                continue
             with evaluator.explaining():
-                value = evaluator.compile(term, node)({name: values[name] for name in problem.reads[node]})
+                value = function(inputs)
             if node in problem.parents:
                 entries = value if node in problem.members else (value,)
                 slots = self._own_slots(node, entries, evaluator.compile.first_slot)
@@ -68,6 +80,35 @@ class Deviations:
             values[node] = value
         self.outcome = self._monomials(values[problem.outcome], ROOT, 0)
         """The outcome in its own variables."""
+
+    def _tabulate(self, node: str, function: Function, inputs: dict[str, Value]) -> Scalar:
+        """Interpolates the equation between the two values of each parent."""
+        flags = {
+            flag: None for value in inputs.values() for flag, _ in factors_in(value) if flag in self.of_atom
+        }
+        lines = {name: split(inputs[name], flags.__contains__) for name in self.problem.parents[node]}
+        seen = set()
+
+        def between(unset: list[Atom], on: list[Monomial]) -> Scalar:
+            if unset:
+                off = between(unset[1:], on)
+                return off + unset[0].value * (between(unset[1:], [*on, ((unset[0], 1),)]) - off)
+            spend(20 * len(lines))
+            value = function(
+                inputs | {name: total(line.get(key, ZERO) for key in on) for name, line in lines.items()}
+            )
+            seen.add(value)
+            return value
+
+        value = between(list(flags), [()])
+        if len(seen) != 2:
+            return self._rewrite(node, value, 0)
+        background = split(value, flags.__contains__).get((), ZERO)
+        (other,) = seen - {background}
+        if type(scale := other - background) is not fmpq:
+            return self._rewrite(node, value, 0)
+        definition = self._monomials((value - background) * (1 / scale), node, 0)
+        return background + scale * self._variable(Variable(definition, node, True, is_flag=True))
 
     def _own_slots(self, node: str, entries: tuple[Scalar, ...], first_slot: int) -> int:
         """The slots that can be averaged out at this node, whatever the rest of the noise is."""
@@ -192,7 +233,8 @@ class Deviations:
         return self.law.mean(value)
 
     def _times(self, left: Packed, right: Packed, flags: int) -> Packed:
-        spend(len(left) * len(right) * 0.5)
+        sample = next(reversed(left.values()), ONE)
+        spend(len(left) * len(right) * (0.5 + (sample.height_bits() / 1_000 if type(sample) is fmpq else 0)))
         product: Packed = {}
         for b, y in right.items():
             added, set_ = b & ~flags, b & flags

@@ -57,9 +57,10 @@ def hoist(term: Term, known: Container[str], unknown: Container[str], store: Cal
 
     def visit(term: Term, guarded: bool) -> tuple[Term, bool, bool]:
         """The term, whether it can be evaluated now, and if so whether it reads a known name."""
+        if isinstance(term, Name):
+            return term, term.name not in unknown, term.name in known
         if not isinstance(term, BRANCHING):
-            is_name = type(term) is Name
-            return term, not (is_name and term.name in unknown), is_name and term.name in known
+            return term, True, False
         op = term.op if isinstance(term, Apply) else ""
         visited = [
             visit(arg, guarded or (place > 0 and op in _GUARDING)) for place, arg in enumerate(term.args)

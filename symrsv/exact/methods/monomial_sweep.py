@@ -27,18 +27,21 @@ Branch = tuple[str | None, int, list[tuple[int, int, Scalar]]]
 set, and coefficient."""
 
 
-def solve(problem: Problem, evaluator: Evaluator, along: Container[Edge] | None = None) -> Solution:
-    """``along`` confines the token to some edges, which gives the value of a path."""
-    require(problem, "The monomial sweep")
+def solve(
+    problem: Problem, evaluator: Evaluator, along: Container[Edge] | None = None, tables: Container[str] = ()
+) -> Solution:
+    """``along`` confines the token to some edges, which gives the value of a path. The nodes in ``tables``
+    become polynomials by evaluating them at every combination of their two-valued parents."""
+    require(problem, "The monomial sweep", but=tables)
     require_mean(problem, "The monomial sweep")
     working_on(f"The monomial sweep over the ancestors of {problem.outcome}")
-    return _Sweep(problem, evaluator, along).run()
+    return _Sweep(Deviations(problem, evaluator, tables), along).run()
 
 
 class _Sweep:
-    def __init__(self, problem: Problem, evaluator: Evaluator, along: Container[Edge] | None) -> None:
-        self.problem, self.along = problem, along
-        self.deviations = deviations = Deviations(problem, evaluator)
+    def __init__(self, deviations: Deviations, along: Container[Edge] | None) -> None:
+        self.deviations, self.along = deviations, along
+        self.problem = problem = deviations.problem
         # Token 0 is for the background outcome, which takes no walk.
         self.token = {node: number for number, node in enumerate(problem.parents, 1)}
         self.token_mask = (1 << len(self.token).bit_length()) - 1
@@ -53,6 +56,8 @@ class _Sweep:
         self.branches: dict[tuple[int, int], list[Branch]] = {}
         self.terms: dict[int, list[tuple[int, int, Scalar, list[str]]]] = {}
         self.unit = 0.4 + deviations.top / 2_000
+        """The steps that one term takes."""
+        self.units: dict[str, float] = {}
 
     def run(self) -> Solution:
         deviations, outcome = self.deviations, self.problem.outcome
@@ -87,6 +92,9 @@ class _Sweep:
 
     def _upward(self, node: str, states: dict[State, Scalar]) -> dict[State, Scalar]:
         reached: dict[State, Scalar] = {}
+        # Long numbers slow every step.
+        sample = next(reversed(states.values()), ONE)
+        self.units[node] = self.unit + (sample.height_bits() / 300 if type(sample) is fmpq else 0)
         for state, weight in states.items():
             rest, share, branches = self._step(node, state)
             weight = weight * share
@@ -124,7 +132,7 @@ class _Sweep:
         if key not in self.branches:
             self.branches[key] = self._branches(node, *key)
         branches = self.branches[key]
-        spend(3 + self.unit * sum([len(branch[2]) for branch in branches]))
+        spend(3 + self.units[node] * sum([len(branch[2]) for branch in branches]))
         return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches
 
     def _branches(self, node: str, powers: int, token: int) -> list[Branch]:
@@ -137,20 +145,21 @@ class _Sweep:
             for parent in term[3]:
                 if self.along is None or (parent, node) in self.along:
                     by_parent.setdefault(parent, []).append(term)
-        branches = []
-        for parent, terms in by_parent.items():
-            after = token if parent is None else self.token[parent]
+        branches: list[Branch] = []
+        for target, terms in by_parent.items():
+            after = token if target is None else self.token[target]
             survivors = self.survivors[after]
             spend(self.unit * len(terms))
             branches.append(
-                (parent, survivors, [((added & survivors) + after, flags, c) for added, flags, c, _ in terms])
+                (target, survivors, [((added & survivors) + after, flags, c) for added, flags, c, _ in terms])
             )
         return branches
 
     def _terms(self, node: str, powers: int) -> list[tuple[int, int, Scalar, list[str]]]:
         """Each term of the node's expansion, with one more out-edge counted for each parent that it uses."""
         deviations = self.deviations
-        flag_bits, parent_at = 0, {}
+        flag_bits = 0
+        parent_at: dict[str, int] = {}
         for parent in self.problem.parents[node]:
             for variable in deviations.of_node[parent]:
                 flag_bits |= variable.is_flag << variable.shift

@@ -1,4 +1,4 @@
-"""What the value sweep's steps compute. A register holds the number of a (background, current) pair of values."""
+"""What the value sweep's steps compute. A register holds the number of a (background, current) pair."""
 
 from collections.abc import Sequence
 
@@ -9,30 +9,38 @@ from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Value
 from symrsv.exact.evaluator import Evaluator, size
-from symrsv.exact.methods.schedule import Step
+from symrsv.exact.methods.schedule import Schedule, Step
 from symrsv.exact.noise.draws import finite_law, support_size, variants
-from symrsv.model.problem import Problem
+from symrsv.model.problem import Edge
 from symrsv.model.terms import ONE, Draw, walk
 
 Registers = tuple[int, ...]
 Outcomes = list[tuple[fmpq, Registers]]
-"""The registers that a step may write, each with its probability."""
+"""The registers that a step may write, each with its probability or other factor."""
 
 _MOST_BRANCHES = 16
 
 
-class Pairs:
-    """Numbers the pairs, since tuples of small integers are quick to hash."""
+class Machine:
+    """What the steps of one sweep share. It numbers the pairs, since small integers are quick to hash."""
 
-    def __init__(self) -> None:
-        self.numbers: dict[tuple[Value, Value], int] = {}
+    def __init__(self, schedule: Schedule, evaluator: Evaluator) -> None:
+        self.problem, self.evaluator = schedule.problem, evaluator
+        self.numbers: dict[object, int] = {}
         self.background: list[Value] = []
         self.current: list[Value] = []
         self.inactive: list[int] = []
-        """The pair that an inactive edge delivers instead."""
+        """For each pair, the one that an inactive edge delivers instead."""
+        self.scope: dict[str, Value] = {}
+        """The constants, and the inputs of the evaluation under way."""
+        self.switched_off: list[Edge] = []
+        """The edges that were off in an evaluation that failed."""
+        with evaluator.explaining():
+            for node in schedule.constants:
+                self.scope[node] = evaluator.compile(self.problem.equations[node], node)(self.scope)
 
     def number(self, background: Value, current: Value) -> int:
-        found = self.numbers.setdefault((background, current), len(self.numbers))
+        found = self.numbers.setdefault((_key(background), _key(current)), len(self.numbers))
         if found == len(self.current):
             self.background.append(background)
             self.current.append(current)
@@ -42,50 +50,60 @@ class Pairs:
         return found
 
 
+def _key(value: Value) -> object:
+    """Text is several times quicker to hash than a fraction."""
+    return str(value) if type(value) is fmpq and value.height_bits() < 200 else value
+
+
 class Computation:
     """One step's equations, with what they gave for each input so far."""
 
-    def __init__(
-        self, step: Step, problem: Problem, evaluator: Evaluator, pairs: Pairs, constants: dict[str, Value]
-    ):
-        self.step, self.pairs, self.constants = step, pairs, constants
-        self.functions = [evaluator.compile(term, step.node) for term in step.writes.values()]
-        self.cost = 5 + sum(map(size, step.writes.values())) / 2
+    def __init__(self, machine: Machine, step: Step) -> None:
+        self.machine, self.step = machine, step
+        problem, compile_ = machine.problem, machine.evaluator.compile
+        self.functions = [compile_(term, step.node) for term in step.writes.values()]
+        self.cost = 8 + sum(map(size, step.writes.values())) / 3
         # No edge leaves the outcome, so nothing needs its background.
-        self.is_outcome = step.node == problem.outcome
+        self.no_background = [None] * len(step.writes) if step.node == problem.outcome else None
         self.slots: list[int] = []
         """The draws that branch here. Only a plain mean can be taken one draw at a time."""
         if problem.functional == "mean" and not problem.evidence and problem.outcome not in step.writes:
             draws = [part for term in step.writes.values() for part in walk(term) if type(part) is Draw]
-            self.slots = sorted({evaluator.compile.first_slot + draw.slot for draw in draws})
+            self.slots = sorted({compile_.first_slot + draw.slot for draw in draws})
         self.known: dict[Registers, Outcomes] = {}
         self.backgrounds: dict[Registers, list[Value]] = {}
 
     def __call__(self, inputs: Registers) -> Outcomes:
         outcomes = self.known.get(inputs)
         if outcomes is None:
-            pairs, count = self.pairs, len(self.functions)
-            values = self._background(inputs) + self._evaluate([pairs.current[i] for i in inputs])
-            cases = self._branch(values) if self.slots else [(ONE, values)]
-            merged: dict[Registers, fmpq] = {}
-            for chance, case in cases:
-                outputs = tuple(map(pairs.number, case[:count], case[count:]))
-                merged[outputs] = merged[outputs] + chance if outputs in merged else chance
-            outcomes = self.known[inputs] = [(chance, outputs) for outputs, chance in sorted(merged.items())]
+            outcomes = self.known[inputs] = self._outcomes(inputs)
         return outcomes
 
+    def _outcomes(self, inputs: Registers) -> Outcomes:
+        machine = self.machine
+        old = self.no_background or self._background(inputs)
+        new = self._evaluate(inputs, machine.current)
+        if self.step.is_factor and type(new[0]) is fmpq:
+            # A number that multiplies the whole outcome can join the weight, and leave the states to merge.
+            return [(new[0], (machine.number(None, ONE),))]
+        if not self.slots:
+            return [(ONE, tuple(map(machine.number, old, new)))]
+        merged: dict[Registers, fmpq] = {}
+        for chance, case in self._branch(old + new):
+            outputs = tuple(map(machine.number, case[: len(old)], case[len(old) :]))
+            merged[outputs] = merged[outputs] + chance if outputs in merged else chance
+        return [(chance, outputs) for outputs, chance in sorted(merged.items())]
+
     def _background(self, inputs: Registers) -> list[Value]:
-        if self.is_outcome:
-            return [None] * len(self.functions)
-        key = tuple([self.pairs.inactive[i] for i in inputs])
+        key = tuple(map(self.machine.inactive.__getitem__, inputs))
         if key not in self.backgrounds:
-            self.backgrounds[key] = self._evaluate([self.pairs.background[i] for i in inputs])
+            self.backgrounds[key] = self._evaluate(inputs, self.machine.background)
         return self.backgrounds[key]
 
-    def _evaluate(self, values: list[Value]) -> list[Value]:
+    def _evaluate(self, inputs: Registers, values: list[Value]) -> list[Value]:
         spend(self.cost)
-        scope = self.constants
-        scope.update(zip(self.step.reads, values, strict=True))
+        scope = self.machine.scope
+        scope.update(zip(self.step.reads, map(values.__getitem__, inputs), strict=True))
         return [function(scope) for function in self.functions]
 
     def _branch(self, values: list[Value]) -> list[tuple[fmpq, list[Value]]]:

@@ -7,7 +7,7 @@ from symrsv.exact.evaluator import size
 from symrsv.exact.methods.folding import extract_vote, flatten_sums, hoist
 from symrsv.model.checks import ancestors_first
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import Name, Term, is_random, names
+from symrsv.model.terms import Apply, Name, Term, is_random, names, walk
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
 
@@ -25,6 +25,8 @@ class Step:
     """The parents for which this is the last out-edge."""
     keeps: tuple[str, ...] = ()
     """The registers that a later step reads, before this one's are added."""
+    is_factor: bool = False
+    """Whether it writes one register, which only multiplies an outcome whose mean is wanted."""
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Schedule:
     def _find_vote(self, source: str) -> None:
         chains, ends = {}, set()
         for node in self.problem.children[source]:
-            chain = []
+            chain: list[str] = []
             while self.inputs[node] == [chain[-1] if chain else source] and len(self.readers[node]) == 1:
                 if is_random(self.terms[node]):
                     return
@@ -136,6 +138,10 @@ class Schedule:
         self.terms[node] = hoist(self.terms[node], {arrived, *carried}, awaited | {node}, store)
         carried += [name.name for name in stored.values()]
         self._add(node, [arrived], {name.name: part for part, name in stored.items()})
+        match self.terms[node], list(stored.values()):
+            case Apply("*", factors), [register] if node == self.problem.outcome and register in factors:
+                uses = sum(part == register for part in walk(self.terms[node]))
+                self.steps[-1].is_factor = uses == 1 and self.problem.functional == "mean"
 
     def _add(self, node: str, arrived: list[str] | set[str], writes: dict[str, Term]) -> None:
         wires = tuple(name for name in self.inputs[node] if name in arrived and name in self.problem.parents)

@@ -22,11 +22,11 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.noise.draws import CONTINUOUS
 from symrsv.exact.noise.gaussian import dot
 from symrsv.exact.noise.law import Law, no_closed_form
 from symrsv.model.terms import ONE
 
-_CONTINUOUS = ("normal", "uniform", "gamma")
 _DISCRETE_VALUED = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")
 
 
@@ -68,7 +68,7 @@ def _varies_continuously(value: Scalar) -> bool:
     def exposed(factor: Atom) -> bool:
         return is_noisy(factor) and not factor.binary and factor.op not in _DISCRETE_VALUED
 
-    return any(inner.op in _CONTINUOUS for inner in atoms_within([value], exposed))
+    return any(inner.op in CONTINUOUS for inner in atoms_within([value], exposed))
 
 
 def _solve(gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
@@ -77,7 +77,7 @@ def _solve(gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
     buried = {inner for outer in within for inner in atoms_within(outer.args, is_noisy)}
     slopes: dict[Atom, Scalar] = {}
     for base in within:
-        if base.op in _CONTINUOUS and base not in buried:
+        if base.op in CONTINUOUS and base not in buried:
             parts = split(gap, {base}.__contains__)
             if parts.keys() <= {(), ((base, 1),)} and not vanishes(parts[((base, 1),)]):
                 slopes[base] = parts[((base, 1),)]

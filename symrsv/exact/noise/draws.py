@@ -4,7 +4,7 @@ Location and scale are taken out, so that Normal(m, s) is m + s·normal and the 
 A discrete draw keeps its arguments. Its variants on one slot are tied by that slot's uniform number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, product
 from math import comb, prod
 
@@ -16,14 +16,14 @@ from symrsv.exact.algebra.logic import extreme
 from symrsv.exact.algebra.polynomial import Atom, Scalar, atom, atoms_within
 from symrsv.model.terms import ONE, ZERO
 
+CONTINUOUS = ("normal", "uniform", "gamma")
+
 Case = tuple[Scalar, dict[Atom, Scalar]]
 """A probability, and each variant's value."""
 
 
-def draw(distribution: str, args: Sequence[Scalar], slot: int) -> Scalar:
-    def base(op: str, *shape: Scalar) -> Scalar:
-        return atom(op, *shape, slot=slot).value
-
+def draw(distribution: str, args: Sequence[Scalar], base: Callable[..., Scalar]) -> Scalar:
+    """``base(op, *args)`` gives the draw's atom."""
     match distribution, args:
         case "Normal", [mean, sd]:
             return mean + sd * base("normal")

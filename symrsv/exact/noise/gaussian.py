@@ -92,7 +92,8 @@ def _single_steps(group: list[tuple[Atom, Scalar, Direction]]) -> list[tuple[int
     """
     first, first_shift, direction = group[0]
     z, slope = next(iter(direction.items()))
-    rising, falling = [first_shift], []
+    rising = [first_shift]
+    falling: list[Scalar] = []
     for factor, shift, slopes in group[1:]:
         ratio = slopes[z] * inverse(slope)
         parallel = all(vanishes(slopes[other] - ratio * direction[other]) for other in direction)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_poly, fmpz
 
 from symrsv.budget import spend
-from symrsv.errors import UndefinedValue
 from symrsv.exact.algebra.bounds import signs
 from symrsv.exact.algebra.functions import exp, inverse, power
 from symrsv.exact.algebra.logic import TRUE_FOR, choose, extreme, indicator
@@ -39,6 +38,9 @@ class Threshold(NamedTuple):
 
 def mean_over(x: Atom, monomial: Monomial) -> Scalar:
     """Every factor of ``monomial`` depends on ``x``, and no indicator lies within another atom."""
+    (only, power_of_only), *others = monomial
+    if x.op == "uniform" and only is x and not others and power_of_only > -1:
+        return 1 / fmpq(power_of_only + 1)
     n, tilt, thresholds = 0, ZERO, []
     for factor, exponent in monomial:
         if factor is x and type(exponent) is int and exponent > 0:
@@ -66,7 +68,7 @@ def mean_over(x: Atom, monomial: Monomial) -> Scalar:
 
 def _line(factor: Atom, x: Atom) -> tuple[Scalar, Scalar]:
     """The shift and slope of the atom's argument."""
-    parts = split(factor.args[0], lambda inner: inner.slots >> x.slot & 1)
+    parts = split(factor.args[0], lambda inner: inner.slots >> x.slots.bit_length() - 1 & 1)
     if not parts.keys() <= {(), ((x, 1),)}:
         raise NoRule(factor)
     return parts.get((), ZERO), parts[((x, 1),)]
@@ -123,45 +125,46 @@ def _continuous(x: Atom, n: int, tilt: Scalar, thresholds: list[Threshold]) -> S
     if any(t.kind == "zero" for t in thresholds):
         return ZERO
     if x.op == "uniform":
-        return _between(n, tilt, thresholds, [ZERO], [ONE])
+        return _between(x, n, tilt, thresholds, [ZERO], [ONE])
     (shape,) = x.args
-    if not thresholds:
+    if not thresholds and -1 in signs(tilt - 1):
         moment = prod((shape + i for i in range(n)), start=ONE)
         return _if_finite(tilt - 1, moment * power(1 - tilt, -shape - n))
     if type(shape) is not fmpq or shape.q != 1:
         raise NoRule(x)
     spend(100 * int(shape))
-    return _between(n + int(shape) - 1, tilt - 1, thresholds, [ZERO], []) * fmpq(1, factorial(int(shape) - 1))
+    return _between(x, n + int(shape) - 1, tilt - 1, thresholds, [ZERO], []) * fmpq(
+        1, factorial(int(shape) - 1)
+    )
 
 
 def _if_finite(growth: Scalar, value: Scalar) -> Scalar:
     """``value``, the integral up to infinity of something that grows as exp(growth·x)."""
-    if -1 not in signs(growth):
-        raise UndefinedValue(
-            "The outcome's mean is infinite: exp(...) outgrows the tail of its noise. Rescale it."
-        )
     return choose(indicator("pos", -growth), value, atom("undefined").value)
 
 
 def _between(
-    n: int, tilt: Scalar, thresholds: list[Threshold], lows: list[Scalar], highs: list[Scalar]
+    x: Atom, n: int, tilt: Scalar, thresholds: list[Threshold], lows: list[Scalar], highs: list[Scalar]
 ) -> Scalar:
     """The integral of x^n·exp(tilt·x) above all ``lows``, below all ``highs``, and within the thresholds."""
     if thresholds:
         (_, shift, slope), *others = thresholds
         point, rising = -shift * inverse(slope), indicator("nonneg", slope)
-        above = _between(n, tilt, others, [*lows, point], highs) if rising else ZERO
-        below = _between(n, tilt, others, lows, [*highs, point]) if rising != 1 else ZERO
+        above = _between(x, n, tilt, others, [*lows, point], highs) if rising else ZERO
+        below = _between(x, n, tilt, others, lows, [*highs, point]) if rising != 1 else ZERO
         return choose(rising, above, below)
 
-    def primitive(x: Scalar) -> Scalar:
+    def primitive(end: Scalar) -> Scalar:
         if not tilt:
-            return x ** (n + 1) * fmpq(1, n + 1)
+            return end ** (n + 1) * fmpq(1, n + 1)
         scale = inverse(tilt)
-        series = (x ** (n - k) * (-scale) ** k * (factorial(n) // factorial(n - k)) for k in range(n + 1))
-        return total(series) * scale * exp(tilt * x)
+        series = (end ** (n - k) * (-scale) ** k * (factorial(n) // factorial(n - k)) for k in range(n + 1))
+        return total(series) * scale * exp(tilt * end)
 
     low = extreme("max", *lows)
+    if not highs and -1 not in signs(tilt):
+        # A bounded range is the difference of two unbounded ones, so this may yet cancel.
+        return atom("infinite", tilt, tag=(x.slot, n)).value - primitive(low)
     if not highs:
         return _if_finite(tilt, -primitive(low))
     return primitive(extreme("max", low, extreme("min", *highs))) - primitive(low)

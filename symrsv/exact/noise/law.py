@@ -9,23 +9,27 @@ from math import inf
 from flint import fmpq
 
 from symrsv.budget import spend
-from symrsv.errors import NoClosedForm
-from symrsv.exact.algebra.bounds import signs
+from symrsv.errors import NoClosedForm, UndefinedValue
+from symrsv.exact.algebra.bounds import is_constant, signs
 from symrsv.exact.algebra.functions import inverse, log, probit, sqrt
-from symrsv.exact.algebra.logic import choose, indicator, label
+from symrsv.exact.algebra.logic import all_of, choose, equal, indicator, label
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
+    INDICATORS,
+    PARAMETRIC,
     Atom,
     Scalar,
+    as_atom,
     atom,
     atoms_within,
+    factors_in,
     is_noisy,
     is_random,
+    monomial_value,
     split,
     total,
 )
-from symrsv.exact.algebra.rewriting import substitute
-from symrsv.exact.noise.draws import Case, draw
+from symrsv.exact.noise.draws import CONTINUOUS, Case, draw
 from symrsv.exact.noise.expectation import Expectation
 from symrsv.exact.noise.gaussian import dot, linear_form
 from symrsv.exact.noise.integrals import NoRule
@@ -51,26 +55,26 @@ class Law:
         self.likelihood: Scalar = ONE
         """What else the evidence says, as a weight on the noise."""
         self._chance = ONE, ONE
+        self.assumed: dict[Scalar, str] = {}
+        """Truth values in the parameters that were taken to be 0, each with what would go wrong."""
         self.cells: dict[str, Scalar] = {}
 
     def draw(self, distribution: str, args: Sequence[Scalar], slot: int) -> Scalar:
-        value = draw(distribution, args, slot)
-        if not self.pinned:
-            return value
-        own = [inner for inner in atoms_within([value], is_noisy) if inner.slot == slot]
-        if own and own[0] not in self.pinned and any(known.slot == slot for known in self.pinned):
-            raise no_closed_form(
-                f"The observed draw has no closed form as a {distribution} with other arguments"
-            )
-        return substitute([value], {base: self.pinned[base] for base in own if base in self.pinned})[0]
+        def base(op: str, *shape: Scalar) -> Scalar:
+            variant = atom(op, *shape, slot=slot)
+            if variant not in self.pinned and any(known.slot == slot for known in self.pinned):
+                raise no_closed_form(f"An observed draw has no closed form as another {distribution}")
+            return self.pinned.get(variant, variant.value)
+
+        return draw(distribution, args, base)
 
     def cell(self, column: str) -> Scalar:
         """The column's value in a random row."""
         if column not in self.cells and self.population:
-            cells = self.population.columns[column]
+            numbers = [cell for cell in self.population.columns[column] if isinstance(cell, fmpq)]
             ends: tuple[Fraction | float, ...] = (-inf, inf)
-            if not isinstance(cells[0], Label):
-                ends = tuple(Fraction(int(end.p), int(end.q)) for end in (min(cells), max(cells)))
+            if numbers:
+                ends = tuple(Fraction(int(end.p), int(end.q)) for end in (min(numbers), max(numbers)))
             self.cells[column] = atom("cell", tag=(column, ends), slot=ROW_SLOT).value
         return self.cells[column]
 
@@ -105,8 +109,9 @@ class Law:
         return self._chance[1]
 
     def _prior_mean(self, value: Scalar) -> Scalar:
+        self._assume_spread(value)
         try:
-            return self.expectation(value)
+            mean = self.expectation(value)
         except NoRule as obstacle:
             kinds = list(dict.fromkeys(_NAMES.get(inner.op, inner.op) for inner in obstacle.args))
             if len(obstacle.args) > 1:
@@ -116,6 +121,20 @@ class Law:
             raise no_closed_form(
                 f"The mean over the noise has no closed form here, because of {what}"
             ) from None
+        if any(factor.op == "infinite" for factor, _ in factors_in(mean)):
+            raise UndefinedValue("A mean is infinite: exp(...) outgrows the tail of its noise. Rescale it.")
+        return mean
+
+    def _assume_spread(self, value: Scalar) -> None:
+        """The rules for a threshold hold only if parameters do not scale its continuous noise away."""
+        for inner in atoms_within([value], lambda factor: factor.flags & PARAMETRIC and is_noisy(factor)):
+            if inner.op in INDICATORS:
+                parts = split(inner.args[0], lambda factor: factor.op in CONTINUOUS)
+                slopes = [slope for monomial, slope in parts.items() if monomial]
+                if 0 < len(slopes) <= 3 and not any(map(is_random, slopes)):
+                    self.assumed[all_of([equal(slope, ZERO) for slope in slopes])] = (
+                        "a threshold has no noise"
+                    )
 
     def distribution(self, value: Scalar, where: Scalar = ONE) -> dict[Scalar, Scalar]:
         """The chance of each value that a finite scalar takes, jointly with the truth value ``where``."""
@@ -145,9 +164,30 @@ class Law:
         except NoClosedForm:
             pass
         shift = split(value, is_noisy).get((), ZERO)
-        found = None if is_random(self.likelihood) else _continuous_quantile(value, level)
+        found = self._count_quantile(value, level)
+        if found is None and not is_random(self.likelihood):
+            found = _continuous_quantile(value, level)
         # Left as a symbol, the quantile of noise that is the same in every world still cancels.
         return shift + atom("quantile", level, tag=_Unknown(value - shift)).value if found is None else found
+
+    def _count_quantile(self, value: Scalar, level: fmpq) -> Scalar | None:
+        """For a shifted multiple of one Poisson count, by adding up its probabilities."""
+        parts = split(value, is_noisy)
+        shift, (monomial, scale) = parts.pop((), ZERO), parts.popitem()
+        count = as_atom(monomial_value(monomial))
+        if (
+            parts
+            or not count
+            or count.op != "Poisson"
+            or not is_constant(count.args[0])
+            or signs(scale) != {1}
+        ):
+            return None
+        reached, k = ZERO, -ONE
+        while -1 in signs(reached - level):
+            k += 1
+            reached += self.mean(equal(count.value, k))
+        return shift + scale * k
 
 
 class _Unknown(tuple):
@@ -161,16 +201,16 @@ class _Unknown(tuple):
 
 
 def _finite_quantile(chances: dict[Scalar, Scalar], level: fmpq) -> Scalar:
-    def decided(difference: Scalar) -> int:
-        possible = signs(difference)
+    def compare(left: Scalar, right: Scalar) -> int:
+        possible = signs(left - right)
         if len(possible) > 1:
             raise no_closed_form("The quantile depends on parameters that have no value")
         return possible.pop()
 
     reached = ZERO
-    for value in sorted(chances, key=cmp_to_key(lambda a, b: decided(a - b))):
+    for value in sorted(chances, key=cmp_to_key(compare)):
         reached = total([reached, chances[value]])
-        if decided(reached - level) >= 0:
+        if compare(reached, level) >= 0:
             break
     return value
 

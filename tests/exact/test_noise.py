@@ -1,0 +1,272 @@
+"""Means over noise, against known formulas and against numerical integration."""
+
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special, stats
+from sympy import Piecewise, Rational, exp, pi, sqrt
+from sympy.abc import a, b, k, n, p, q, r, s
+
+import symrsv as sr
+from symrsv import Phi
+
+
+def mean(equations, **keywords):
+    """Of the last line, where X is 1."""
+    *lines, last = equations.split(";")
+    model = sr.Model(";".join([*lines, f"Y = 0*X + ({last})"]), "Y")
+    return sr.counterfactual(model, {"X": 0}, {"X": 1}, changed="X", **keywords)
+
+
+@pytest.mark.parametrize(
+    ("equations", "expected"),
+    [
+        ("Normal(a, s)**2", a**2 + s**2),
+        ("Normal(0, 1)*Normal(0, 1)", 0),
+        ("Z = Normal(0, 1); Z*Z", 1),
+        ("LogNormal(a, s)", exp(a + s**2 / 2)),
+        ("Normal(a, s) > 0", Phi(a / s)),
+        ("Phi(Normal(a, s))", Phi(a / sqrt(1 + s**2))),
+        ("Normal(a, 3) + Normal(0, 4) > 0", Phi(a / 5)),
+        ("abs(Normal(0, 1))", sqrt(2) / sqrt(pi)),
+        ("max(Normal(0, 1), Normal(0, 1))", 1 / sqrt(pi)),
+        ("-1 < Normal(0, 1) < 1", 2 * Phi(1) - 1),
+        ("LogNormal(0, 1) > 2", 1 - Phi(sympy.log(2))),
+        ("sigmoid(Normal(1, 1)) > 1/2", Phi(1)),
+        ("Normal(0, 1) == 0", 0),
+        ("Uniform(a, b)", a / 2 + b / 2),
+        ("Uniform(0, 1) + Uniform(0, 1) > 1/2", Rational(7, 8)),
+        ("DiscreteUniform(1, n)", n / 2 + Rational(1, 2)),
+        ("DiscreteUniform(1, 10**9)", Rational(10**9 + 1, 2)),
+        ("Binomial(n, p)**2", n * p * (n * p - p + 1)),
+        ("Binomial(Poisson(r), p)", p * r),
+        ("Binomial(DiscreteUniform(1, 2), 1/2) > 0", Rational(5, 8)),
+        ("Poisson(Gamma(k, s))**2", k * s * (k * s + s + 1)),
+        ("Poisson(r) > 1", 1 - (1 + r) * exp(-r)),
+        ("Poisson(Exponential(1)) == 0", Rational(1, 2)),
+        ("Bernoulli(Uniform(0, 1))", Rational(1, 2)),
+        ("Bernoulli(Phi(Normal(a, 1)))", Phi(a / sqrt(2))),
+        ("Exponential(2) > 3", exp(-6)),
+        ("exp(-Exponential(r))", r / (r + 1)),
+        ("Poisson((Normal(0, 1) + 1)**2)", 2),
+        ("U = Uniform(0, 1); Bernoulli(U*(1 - U)) + sqrt(U)", Rational(5, 6)),
+        ("min(Exponential(r), Exponential(s))", 1 / (r + s)),
+        ("sigmoid(log(3))", Rational(3, 4)),
+        ("W = DiscreteUniform(0, 3); sqrt(Binomial(2, W) if W <= 1 else Bernoulli(1/2))", (1 + sqrt(2)) / 4),
+        ("Categorical(p, q, 1 - p - q)", 2 - 2 * p - q),
+        ("N = Binomial(2, 1/2); log(N) if N > 0 else 0", sympy.log(2) / 4),
+        ("Bernoulli(min(1, max(0, Normal(0, 1))))", 1 - Phi(1) + (1 - exp(-Rational(1, 2))) / sqrt(2 * pi)),
+    ],
+)
+def test_closed_forms(equations, expected):
+    result = mean(equations)
+    assert not result.has(sympy.erf, sympy.Float)
+    positive = {symbol: sympy.Symbol(symbol.name, positive=True) for symbol in (r, s)}
+    assert sympy.simplify((result - expected).subs(positive).rewrite(sympy.erf)) == 0
+
+
+def test_a_moment_generating_function_holds_only_where_it_converges():
+    flow = sr.rsv(sr.Model("Y = X*exp(a*Exponential(1))"), {"X": 0}, {"X": 1})
+    assert flow.subs(a=0.5).total == 2
+    with pytest.raises(sr.UndefinedValue):
+        flow.subs(a=2)
+    with pytest.raises(sr.UndefinedValue, match="infinite"):
+        mean("exp(2*Exponential(1))")
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        "sigmoid(Normal(1, 1))",
+        "1/Normal(0, 1)",
+        "sin(Uniform(0, 1))",
+        "Z = Normal(0, 1); Phi(Z)*Phi(2*Z + 1)",
+    ],
+)
+def test_no_closed_form_names_estimate(equations):
+    with pytest.raises(sr.NoClosedForm, match="estimate"):
+        mean(equations)
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        "Bernoulli(1/2 + Normal(0, 1)/10)",
+        "log(Normal(5, 1))",
+        "1/Bernoulli(p)",
+        "Normal(0, Uniform(-1, 1))",
+        "Binomial(Uniform(0, 1) > 1/2, 1 + Bernoulli(1/2))",
+        "Bernoulli(0.6*X + 0.6*Bernoulli(1/2))",
+    ],
+)
+def test_noise_that_can_make_an_equation_undefined(equations):
+    with pytest.raises(sr.UndefinedValue, match="Y = "):
+        mean(equations)
+
+
+@pytest.mark.parametrize(
+    ("text", "good", "bad"),
+    [
+        ("Y = X*Bernoulli(a)", 1, 2),
+        ("Y = Bernoulli(1/2 + a*X)", 0.5, 1),
+        ("Y = Bernoulli(1/2 + a*Bernoulli(X/2))", 0.5, 1),
+        ("Y = X + Normal(0, a)", 0, -1),
+        ("Y = X*(a*Normal(0, 1) > 0)", -1, 0),
+        ("Y = X*a/a", 2, 0),
+    ],
+)
+def test_subs_refuses_values_at_which_the_formulas_do_not_hold(text, good, bad):
+    call = sr.Model(text), {"X": 0}, {"X": 1}
+    flow = sr.rsv(*call)
+    assert flow.subs(a=good).total == sr.rsv(*call, params={"a": good}).total
+    for partly in flow, flow.subs(a="b").subs(b="a"):
+        with pytest.raises(sr.UndefinedValue, match="params="):
+            partly.subs(a=bad)
+
+
+def test_a_parameter_that_the_model_guards_is_not_assumed_valid():
+    flow = sr.rsv(sr.Model("Y = X*(Bernoulli(p) if 0 <= p <= 1 else 7)"), {"X": 0}, {"X": 1})
+    assert [flow.subs(p=value).total for value in (1, 2)] == [1, 7]
+
+
+def test_one_uniform_number_serves_all_worlds():
+    """With M -> Y off, Y is the product of M in two worlds: min(p, q), not p*q."""
+    for equation in ["Bernoulli(q if X else p)", "Bernoulli(q) if X else Bernoulli(p)"]:
+        model = sr.Model(f"M = {equation}; L = M; Y = L*M")
+        world = sr.counterfactual(model, {"X": 0}, {"X": 1}, active=[("X", "M"), ("M", "L"), ("L", "Y")])
+        assert world == sympy.Min(p, q)
+
+
+def test_an_undecided_comparison_stays_in_the_result():
+    flow = sr.rsv(sr.Model("Y = b*(X > a)"), {"X": 0}, {"X": 1})
+    assert flow.total.has(Piecewise)
+    assert [flow.subs(a=value).total for value in (-1, 0, 0.5, 1)] == [0, b, b, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "functional", "total"),
+    [
+        ("Y = Normal(a*X, 1 + X)", "variance", 3),
+        ("M = X + Normal(0, s); Y = X*M", "variance", s**2),
+        ("Y = Bernoulli(1/2 if X else 1/10)", "variance", Rational(4, 25)),
+        ("Y = (1 + X)*Uniform(0, 1)", sr.Quantile(0.9), Rational(9, 10)),
+        ("Y = -X*Exponential(1)", sr.Quantile(0.75), sympy.log(Rational(3, 4))),
+        ("Y = Poisson(3 + 7*X)", sr.Quantile(0.9), 14 - 5),
+        ("Y = LogNormal(X, 2)", sr.Quantile(0.5), sympy.E - 1),
+        ("Y = Normal(0, 1 + X)", sr.Quantile(0.9), sqrt(2) * sympy.erfinv(Rational(4, 5))),
+        ("M = a*X + Uniform(0, 1); Y = b*M + Gamma(2, 1)", sr.Quantile(0.9), a * b),
+    ],
+)
+def test_functionals(text, functional, total):
+    flow = sr.rsv(sr.Model(text), {"X": 0}, {"X": 1}, functional=functional)
+    assert sympy.simplify(flow.total - total) == 0
+
+
+@pytest.mark.parametrize(
+    ("equations", "observed", "expected"),
+    [
+        ("M = a*X + Normal(0, s); M", {"X": 0, "M": 2}, a + 2),
+        ("M = X + Normal(0, s); L = M + Normal(0, r); M", {"X": 0, "L": 1}, 1 + s**2 / (r**2 + s**2)),
+        ("M = Normal(0, 1); L = M + Normal(0, 1); M**2", {"L": 2}, Rational(3, 2)),
+        ("M = LogNormal(X, 1); M", {"X": 0, "M": 3}, 3 * sympy.E),
+        ("W = Normal(0, 1); M = LogNormal(W + X, 1); M", {"X": 0, "M": 1}, sympy.E),
+        ("M = (X + Normal(0, 1))**3; M", {"X": 0, "M": 8}, 27),
+        ("M = sigmoid(X + Normal(0, 1)); M", {"X": 0, "M": 0.5}, 1 / (1 + exp(-1))),
+        ("M = (1 + X)*Uniform(0, 1); M", {"X": 0, "M": 0.25}, Rational(1, 2)),
+        ("M = Exponential(1 + X); M", {"X": 0, "M": 3}, Rational(3, 2)),
+        ("M = Bernoulli(3/4 if X else 1/4); M", {"X": 0, "M": 0}, Rational(2, 3)),
+        ("N = Poisson(2); M = N + X; M**2", {"X": 0, "M": 3}, 16),
+        ("B = Bernoulli(1/2); M = B + Normal(0, 1); B", {"M": 1}, 1 / (1 + exp(-Rational(1, 2)))),
+        ("Z = Normal(0, 1); M = Z > 0; Z", {"M": 1}, sqrt(2) / sqrt(pi)),
+        ("U = Uniform(0, 1); M = U + Uniform(0, 1); U", {"M": 1.5}, Rational(3, 4)),
+    ],
+)
+def test_abduction(equations, observed, expected):
+    assert sympy.simplify(mean(equations, observed=observed) - expected) == 0
+
+
+@pytest.mark.parametrize(
+    ("equations", "observed"),
+    [
+        ("M = 2*X; M", {"X": 1, "M": 3}),
+        ("M = Uniform(0, 1) + X; M", {"X": 0, "M": 2}),
+        ("M = LogNormal(X, 1); M", {"X": 0, "M": -1}),
+        ("M = Bernoulli(1/2); L = 1 - M; L", {"M": 1, "L": 1}),
+        ("M = Normal(0, 1); L = 2*M; L", {"M": 1, "L": 1}),
+        ("M = Poisson(1); M", {"M": 1.5}),
+    ],
+)
+def test_impossible_evidence(equations, observed):
+    with pytest.raises(sr.UndefinedValue, match="impossible"):
+        mean(equations, observed=observed)
+
+
+@cache
+def uniforms():
+    return stats.qmc.Sobol(4, seed=0).random_base2(15).T
+
+
+def integrate(lines):
+    """The same mean by quasi-Monte Carlo, with each call on a coordinate of its own."""
+    coordinates = iter(uniforms())
+    scope = {
+        "Normal": lambda m, sd: m + sd * special.ndtri(next(coordinates)),
+        "Uniform": lambda low, high: low + (high - low) * next(coordinates),
+        "Exponential": lambda rate: -np.log1p(-next(coordinates)) / rate,
+        "Gamma": lambda shape, scale: scale * special.gammaincinv(shape, next(coordinates)),
+        "Bernoulli": lambda chance: 1.0 * (next(coordinates) < chance),
+        "Binomial": lambda trials, chance: stats.binom.ppf(next(coordinates), trials, chance),
+        "Poisson": lambda rate: stats.poisson.ppf(next(coordinates), rate),
+        "Phi": special.ndtr,
+        "max": np.maximum,
+        "min": np.minimum,
+    } | {name: getattr(np, name) for name in ("exp", "abs", "sign")}
+    for line in lines[:-1]:
+        exec(line, scope)
+    values = eval(lines[-1], scope)
+    return values.mean(), values.std()
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 10**9))
+def test_any_closed_form_agrees_with_numerical_integration(seed):
+    rng = random.Random(seed)
+    draws = ["Normal(1/2, 1)", "Normal(0, 2)", "Uniform(-1, 2)", "Exponential(2)", "Gamma(2, 1/2)"]
+    draws += ["Bernoulli(1/3)", "Binomial(3, 1/4)", "Poisson(3/2)", "Normal(-1, 1/2)"]
+    dependent = [
+        "Normal(A, 1)",
+        "Bernoulli(Phi(A))",
+        "Uniform(A, A + 1)",
+        "Normal(0, abs(A))",
+        "Poisson(1 + (A > 0))",
+    ]
+    lines = [f"A = {rng.choice(draws)}", f"B = {rng.choice(draws + dependent)}"]
+
+    def factor():
+        form = rng.choice(["A", "B", "A + B", "A - 2*B", "-A", "2*A + 2*B"]) + rng.choice(
+            ["", " + 1", " - 1/2"]
+        )
+        shapes = [
+            "({})",
+            "({})**2",
+            "({} > 0)*1",
+            "({} <= 1)*1",
+            "exp(({})/12)",
+            "Phi({})",
+            "abs({})",
+            "sign({})",
+        ]
+        return rng.choice([*shapes, "max({}, 1/2)", "min({}, B)", "(abs({}) > 1)*1"]).format(form)
+
+    lines.append("*".join(factor() for _ in range(rng.randint(1, 2))))
+    try:
+        exact = mean(";".join(lines))
+    except sr.NoClosedForm:
+        return
+    expected, spread = integrate(lines)
+    assert float(exact) == pytest.approx(expected, abs=0.012 * spread + 2e-4), lines
