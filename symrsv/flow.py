@@ -10,7 +10,7 @@ from symrsv.errors import ModelError, NotIdentifiable
 from symrsv.inputs import FilePath, normalise, suggestion
 from symrsv.model.problem import Edge
 from symrsv.model.question import Outline
-from symrsv.symbols import Category, name_of
+from symrsv.symbols import CategoryName, name_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,8 +146,14 @@ class Flow(EdgeValues):
         found: dict[sympy.Symbol, set[str]] = {}
         for value in [*self.nodes.values(), *self.edges.values(), self.before, self.after]:
             for test in value.atoms(sympy.Rel) if isinstance(value, sympy.Basic) else ():
-                for symbol in test.free_symbols if test.has(Category) else ():
-                    found.setdefault(symbol, set()).update(label.text for label in test.atoms(Category))
+                for symbol in test.free_symbols if test.has(CategoryName) else ():
+                    found.setdefault(symbol, set()).update(label.text for label in test.atoms(CategoryName))
+        for value in self.nodes.values() if found else ():
+            for test in value.atoms(sympy.Eq):
+                if any(side in found for side in test.args):
+                    found |= {
+                        side: set() for side in test.args if side.free_symbols == {side} and side not in found
+                    }
         return found
 
     def __str__(self) -> str:

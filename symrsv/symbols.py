@@ -1,6 +1,7 @@
 """The SymPy objects that symrsv adds: Phi, edge switches, categories and noise."""
 
 from typing import Any
+from uuid import uuid4
 
 import mpmath
 import sympy
@@ -60,11 +61,11 @@ class Phi(sympy.Function):
         return ndtr(x)
 
 
-class Category(sympy.Symbol):
+class CategoryName(sympy.Symbol):
     """A category in a result. Its name is its text in quotes, and it equals no other category."""
 
     @classmethod
-    def of(cls, text: str) -> "Category":
+    def of(cls, text: str) -> "CategoryName":
         return cls(f'"{text}"')
 
     @property
@@ -76,7 +77,7 @@ class Category(sympy.Symbol):
         return set()
 
     def _eval_Eq(self, other: sympy.Basic) -> sympy.Basic | None:
-        return sympy.sympify(self == other) if isinstance(other, Category) else None
+        return sympy.sympify(self == other) if isinstance(other, CategoryName) else None
 
 
 def name_of(key: object) -> str:
@@ -113,8 +114,14 @@ class Noise(sympy.Function):
         return True
 
 
-class _Tag(sympy.Dummy):
-    pass
+class _Tag(sympy.Expr):
+    """Not a symbol, which SymPy would substitute and solve for, and not a number either."""
+
+    is_number = False
+    is_commutative = True
+
+    def __new__(cls, serial: sympy.Basic | None = None) -> "_Tag":
+        return super().__new__(cls, sympy.Integer(uuid4().int) if serial is None else serial)
 
 
 class Normal(Noise):

@@ -1,6 +1,7 @@
 """The options that the commands on a model share."""
 
 import argparse
+import re
 from typing import TYPE_CHECKING, Any
 
 from symrsv.errors import ModelError
@@ -32,6 +33,24 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_estimate_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--estimate", action="store_true", help="sample, and give standard errors")
+    parser.add_argument("--seed", type=int, metavar="N", help="make an estimate repeatable")
+    parser.add_argument("--samples", type=int, metavar="N", help="stop an estimate after this many samples")
+    parser.add_argument(
+        "--tolerance", type=float, metavar="T", help="stop an estimate at this standard error"
+    )
+
+
+def read_estimate(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords that `add_estimate_arguments` asked for; none without ``--estimate``."""
+    if arguments.estimate:
+        return {name: getattr(arguments, name) for name in ("seed", "samples", "tolerance")}
+    if (arguments.samples, arguments.tolerance) != (None, None):
+        raise ModelError("--samples and --tolerance are for estimates. Add --estimate.")
+    return {}
+
+
 def assignments(items: list[str], option: str, form: str) -> dict[str, str]:
     """``NAME=VALUE`` options as a mapping. Backticks quote a name that holds an equals sign."""
     values: dict[str, str] = {}
@@ -48,8 +67,6 @@ def assignments(items: list[str], option: str, form: str) -> dict[str, str]:
 
 def read_change(items: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The background and the foreground that ``--change`` options give."""
-    import re
-
     background, foreground = {}, {}
     for name, change in assignments(items, "--change", "X=0:1").items():
         sides = re.fullmatch(r'((?:"[^"]*"|[^:"])+)(?::((?:"[^"]*"|[^:"])+))?', change)

@@ -33,7 +33,7 @@ from symrsv.model.terms import (
 from symrsv.sampling.arithmetic import EXACT
 from symrsv.sampling.compiler import Inputs, Scope, compile_equations
 from symrsv.sampling.noise import Noise
-from symrsv.symbols import Category
+from symrsv.symbols import CategoryName
 
 # Odd and even orders alternate, since rules of one parity agree on a near-jump at the centre.
 _ORDERS = (8, 13, 20, 31, 48, 75, 120, 201)
@@ -77,7 +77,7 @@ class Formula:
         arguments = [*(sympy.Symbol(constant.name) for constant in self.constants.values()), *noise]
         if integrate and (missing := sorted(map(str, free.difference(arguments)))):
             raise without_values(missing)
-        if free.difference(arguments) or values.has(Category, sympy.core.function.AppliedUndef):
+        if free.difference(arguments) or values.has(CategoryName, sympy.core.function.AppliedUndef):
             raise NotApplicable("The formula has parameters or functions without values.")
         if noise and any(part.has(*noise) for part in values.atoms(*_ROUGH)):
             raise NotApplicable("Quadrature needs a smooth function of the noise.")

@@ -17,7 +17,7 @@ from symrsv.display.escape import latex_text
 from symrsv.display.numbers import DIGITS, approximate, decimal_text, fits
 from symrsv.errors import TooLarge
 from symrsv.model.tokens import quote
-from symrsv.symbols import Category
+from symrsv.symbols import CategoryName
 
 SIZE = 400
 """How many parts (names, numbers and operations) of a formula people are shown."""
@@ -47,9 +47,6 @@ class _Exact(StrPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         own = type(symbol) is not sympy.Symbol or symbol.name.startswith("s[")
         return symbol.name if own else quote(symbol.name)
-
-    # Printers go by a class's name, and SymPy has a Category of its own.
-    _print_Category = _print_Symbol
 
 
 class _ForPeople(sympy.printing.printer.Printer):
@@ -124,7 +121,7 @@ class _Text(_ForPeople, _Exact):
         return f"({' else '.join([*cases, self._print(expr.args[-1].expr)])})"
 
     def _print_Relational(self, expr: sympy.Rel) -> str:
-        if isinstance(expr.lhs, Category):
+        if isinstance(expr.lhs, CategoryName):
             expr = expr.reversed
         return f"{self._print(expr.lhs)} {expr.rel_op} {self._print(expr.rhs)}"
 
@@ -162,7 +159,7 @@ class _Latex(_ForPeople, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         return latex_name(symbol.name)
 
-    def _print_Category(self, category: Category) -> str:
+    def _print_CategoryName(self, category: CategoryName) -> str:
         return rf"\textrm{{``{latex_words(category.text)}''}}"
 
     def _print_Function(self, expr: sympy.Function, exp: str | None = None) -> str:

@@ -12,7 +12,7 @@ from symrsv.exact.noise.law import Law
 from symrsv.model.checks import check_category
 from symrsv.model.terms import Label, Parameter, is_random, rename
 from symrsv.model.values import ValueReader
-from symrsv.symbols import Category, name_of
+from symrsv.symbols import CategoryName, name_of
 
 
 def _refusal(reason: str) -> UndefinedValue:
@@ -50,7 +50,7 @@ class Substitution:
         term = self.reader.term(value, what, category=categories is not None)
         if isinstance(term, Label):
             check_category(term.text, categories or (), what)
-            return Category.of(term.text)
+            return CategoryName.of(term.text)
         if is_random(term):
             raise ModelError(f"{what} cannot be noise. Give the noise an equation in the model.")
         try:

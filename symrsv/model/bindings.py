@@ -61,6 +61,13 @@ class Bindings:
 
     def read_population(self) -> Population | None:
         """The columns that were asked for. Call it last."""
+        if self.columns and self.columns.keys().isdisjoint(
+            {*self.model.names, *self.used_columns} - self.nodes
+        ):
+            parameters = ", ".join(self.free) or "none"
+            raise ModelError(
+                f"No column of the population names a parameter. Those without a value are: {parameters}."
+            )
         if not self.used_columns:
             return None
         columns = []
@@ -103,6 +110,14 @@ class Bindings:
         return self._checked(name, self.reader.term(value, what, name in self.model.categorical), what)
 
     def _checked(self, name: str, term: Term, what: str) -> Term:
+        if isinstance(term, fmpq) and (symbol := self.model.symbols.get(name)) is not None:
+            # SymPy may have simplified the equations on the strength of these.
+            if failed := sympy.failing_assumptions(
+                sympy.Rational(int(term.p), int(term.q)), **symbol.assumptions0
+            ):
+                raise ModelError(
+                    f"{what} is {term}, against its symbol's assumption on `{max(failed)}`. Change one."
+                )
         if name in self.model.categorical:
             if not isinstance(term, Label | Name):
                 raise ModelError(f"{what} must be a category, in quotes.")

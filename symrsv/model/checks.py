@@ -63,7 +63,18 @@ def categorical_names(statements: Statements) -> frozenset[str]:
                 f"The equation of {node} mixes a category with numbers. Only compare categories, with == or !=.",
                 node,
             )
+    given = {label for term in definitions.values() for label in _given_labels(term)}
+    for node, term in definitions.items():
+        for label in (part.text for part in walk(term) if isinstance(part, Label)):
+            check_category(label, given, f"A category in the equation of {node}")
     return frozenset(name for name in kinds if isinstance(name, str) and kinds[name] == kinds[text])
+
+
+def _given_labels(term: Term) -> list[str]:
+    """The categories that the term may have as its value."""
+    if isinstance(term, Apply) and term.op == "if":
+        return _given_labels(term.args[1]) + _given_labels(term.args[2])
+    return [term.text] if isinstance(term, Label) else []
 
 
 def check_category(text: str, known: Collection[str], what: str) -> None:

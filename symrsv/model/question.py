@@ -87,6 +87,10 @@ def ask(
     bindings = Bindings(model, background, foreground, params, observed, population)
     changes = bindings.changes
     outcome = model.choose_outcome(outcome)
+    if outcome in model.categorical:
+        raise ModelError(
+            f'The outcome {outcome} is a category. Add an outcome such as `hit = {outcome} == "..."`.'
+        )
     if outcome in changes:
         raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
     _check_cuts(model, changes, model.known(() if cut is None else cut, "node to cut"))

@@ -5,6 +5,7 @@ import numbers
 import sys
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import reduce
 
 import sympy
 from flint import fmpq
@@ -15,7 +16,7 @@ from symrsv.inputs import normalise
 from symrsv.model.domains import literal_fault
 from symrsv.model.parser import BUILT_IN, MAX_DEPTH, check_depth, decimal, parse_expression, too_deep
 from symrsv.model.terms import ONE, ZERO, Apply, Call, Draw, Label, Name, Term, apply
-from symrsv.symbols import Category, Noise, Phi, name_of
+from symrsv.symbols import CategoryName, Noise, Phi, name_of
 
 _OPS = {
     sympy.Add: "+",
@@ -46,14 +47,15 @@ class ValueReader:
     def term(self, value: object, what: str, category: bool = False) -> Term:
         """``value`` as a term. Text is a ``category`` or an expression; ``what`` names it in errors."""
         numpy = sys.modules.get("numpy")
-        if isinstance(value, Category):
+        if isinstance(value, CategoryName):
             return Label(value.text)
         if category:
             if not isinstance(value, str | sympy.Symbol):
                 raise ModelError(f"{what} must be a category, given as text, not {value!r}.")
             if isinstance(value, str):
                 text = normalise(value)
-                return Label(text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text)
+                is_quoted = len(text) > 1 and text[0] + text[-1] in ('""', "''", "“”")
+                return Label(text[1:-1] if is_quoted else text)
         if isinstance(value, str):
             term, decimals = parse_expression(value, what, frozenset(self.functions))
             self.decimals |= decimals
@@ -77,7 +79,7 @@ class ValueReader:
         def terms(parts: tuple[sympy.Basic, ...]) -> tuple[Term, ...]:
             return tuple([self._from_sympy(part, what, depth + 1) for part in parts])
 
-        if isinstance(expr, Category):
+        if isinstance(expr, CategoryName):
             return Label(expr.text)
         if isinstance(expr, sympy.Symbol):
             name = name_of(expr)
@@ -114,9 +116,14 @@ class ValueReader:
             for piece in expr.args[-2::-1]:
                 term = Apply("if", (*terms(piece.args[::-1]), term))
             return term
-        if isinstance(expr, sympy.Heaviside | sympy.Xor | sympy.Implies):
-            plain = expr.rewrite(sympy.Piecewise) if isinstance(expr, sympy.Heaviside) else expr.to_nnf()
-            return terms((plain,))[0]
+        # These are rewritten so as to read each argument once, since it may hold a draw.
+        if isinstance(expr, sympy.Xor):
+            truths = [Apply("!=", (arg, ZERO)) for arg in terms(expr.args)]
+            return reduce(lambda left, right: Apply("!=", (left, right)), truths)
+        if isinstance(expr, sympy.Heaviside) and expr.args[1] in (0, 1):
+            return Apply(">=" if expr.args[1] else ">", (*terms(expr.args[:1]), ZERO))
+        if isinstance(expr, sympy.Heaviside) and expr.args[1] == sympy.S.Half:
+            return terms(((sympy.sign(expr.args[0], evaluate=False) + 1) / 2,))[0]
         if type(expr) in _OPS:
             return apply(_OPS[type(expr)], *terms(expr.args))
         raise ModelError(f"{what} uses {type(expr).__name__}, which the model language lacks. Rewrite it.")

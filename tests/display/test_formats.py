@@ -17,7 +17,7 @@ from symrsv.display.formulas import exact_text, latex_name, value_text
 from symrsv.display.numbers import exact_decimal
 from symrsv.display.table import Table, Tabular, render
 from symrsv.model.tokens import quote
-from symrsv.symbols import Category
+from symrsv.symbols import CategoryName
 from tests.display.flows import ODD_NAMES, a, b, triangle
 
 
@@ -42,7 +42,9 @@ class Page(HTMLParser):
 
 def odd_flow(name):
     value = sympy.Symbol(name) ** 2 + sympy.Function(name)(a) ** 2
-    return triangle(value, sympy.Piecewise((1, sympy.Eq(b, Category.of(name))), (0, True)), ["X", name, "Y"])
+    return triangle(
+        value, sympy.Piecewise((1, sympy.Eq(b, CategoryName.of(name))), (0, True)), ["X", name, "Y"]
+    )
 
 
 def test_a_tabular_result_in_every_format():

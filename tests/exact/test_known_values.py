@@ -51,6 +51,7 @@ def test_mediation_reads_as_a_person_would_write_it():
         ("Y = X*(log(6) == log(2) + log(3)) + Z*(sqrt(8) == 2*sqrt(2))", {"X": 1, "Z": 1}),
         ("Y = sin(pi()*X/2) + floor(exp(Z))", {"X": 1, "Z": 1}),
         ("Y = X*(1/(a + 1) + a/(a + 1) - 1)", {"X": 0}),
+        ("Y = X*(2*log(4) + log(8))", {"X": 7 * sympy.log(2)}),
         ("Y = 2**(a*X)", {"X": 2**a - 1}),
     ],
 )

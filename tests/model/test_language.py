@@ -177,6 +177,21 @@ def test_each_sympy_draw_is_independent():
     assert sr.rsv(sr.Model({"Y": x * (sr.Normal(0, 1) + sr.Normal(0, 1)) ** 2}), {x: 0}, {x: 1}).total == 2
 
 
+def test_sympy_logic_reads_each_draw_once():
+    x, coin = sympy.Symbol("X"), sr.Bernoulli(sympy.S.Half)
+    odd = sympy.Piecewise((x, sympy.Xor(sr.Normal(1, 1) > 0, sr.Normal(0, 1) > 0)), (0, True))
+    assert sr.rsv(sr.Model({"Y": odd}), {x: 0}, {x: 1}).total == sympy.S.Half
+    nested = sympy.Piecewise((x, sympy.Piecewise((1, sr.Normal(0, 1) > 0), (0, True)) > 0), (0, True))
+    assert sr.rsv(sr.Model({"Y": nested}), {x: 0}, {x: 1}).total == sympy.S.Half
+    assert sr.rsv(sr.Model({"Y": x * sympy.Heaviside(coin)}), {x: 0}, {x: 4}).total == 3
+
+
+def test_values_must_fit_their_symbols():
+    x, k = sympy.Symbol("X"), sympy.Symbol("k", positive=True)
+    with pytest.raises(sr.ModelError, match="positive"):
+        sr.rsv(sr.Model({"Y": abs(k * x)}), {x: 0}, {x: 1}, params={k: -2})
+
+
 @pytest.mark.parametrize(
     "equations", [3, [1, 2], {"Y": sympy.I}, {"Y": sympy.besselj(0, 1)}, {"Y": None}, "k = 1"]
 )

@@ -28,6 +28,8 @@ CHANGE = {"X": 0}, {"X": 1}
         (MEDIATION, CHANGE, {"observed": {"M": 1}}, "must include the source X"),
         (MEDIATION, CHANGE, {"functional": "median"}, "Quantile"),
         (MEDIATION, CHANGE, {"budget": 0}, "positive"),
+        ('Y = "a" if X else "b"', CHANGE, {}, "is a category"),
+        ('R = "a" if X else "b"; Y = R == "A"', CHANGE, {}, 'has "a"'),
         ("A = X; B = X", CHANGE, {}, "no children: A, B"),
         ("A = X; B = A; C = B; Y = C", CHANGE, {"groups": {"G": ["A", "C"]}}, "comes back"),
         ("A = X; B = A; Y = B", CHANGE, {"groups": {"G": ["A"], "H": ["A", "B"]}}, "overlap"),

@@ -85,7 +85,7 @@ def _as_square(value: Poly) -> Scalar:
     """A quadratic in one atom with its square completed, which gives it tight bounds."""
     factors = {factor for factor, _ in factors_in(value)}
     x = factors.pop()
-    if factors or not {((x, 1),), ((x, 2),)} == value.terms.keys() - {()}:
+    if factors or value.terms.keys() - {()} != {((x, 1),), ((x, 2),)}:
         return value
     a, b = value.terms[((x, 2),)], value.terms[((x, 1),)]
     return a * atom("box", x.value + b / a / 2).value ** 2 + (value.terms.get((), 0) - b * b / a / 4)

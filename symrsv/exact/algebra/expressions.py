@@ -25,7 +25,7 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.symbols import Category, Phi, switch
+from symrsv.symbols import CategoryName, Phi, switch
 
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000
@@ -72,16 +72,12 @@ class Writer:
                     f"{MAX_LEAVES:,} and {MAX_NESTING}. Give the parameters values, or use `estimate`."
                 )
             foresee(100 * len(value.terms), f"An exact value has {len(value.terms):,} terms")
-            for inner in atoms_within([value], lambda factor: factor not in self.atoms):
-                self.atoms[inner] = self._atom(inner)
-            self.written[value] = self._shortest(value)
+            forms = [value, split_logarithms(value)] if len(value.terms) <= _MOST_TO_FACTOR else [value]
+            self.written[value] = self._shortest(min(forms, key=_length))
         return self.written[value]
 
-    def _shortest(self, value: Poly) -> sympy.Expr:
-        if len(value.terms) > _MOST_TO_FACTOR:
-            return self._collected(value)
-        plain = min(value, split_logarithms(value), key=_length)
-        if len(terms_of(plain)) < 2:
+    def _shortest(self, plain: Scalar) -> sympy.Expr:
+        if not 1 < len(terms_of(plain)) <= _MOST_TO_FACTOR:
             return self._collected(plain)
         divisors = {factor for factor, power in factors_in(plain) if factor.op == "base" and power < 0}
         candidates = [_factors(plain)]
@@ -96,6 +92,8 @@ class Writer:
 
     def _collected(self, value: Scalar) -> sympy.Expr:
         """A sum in which each long atom stands once, times all that multiplies it."""
+        for inner in atoms_within([value], lambda factor: factor not in self.atoms):
+            self.atoms[inner] = self._atom(inner)
         parts = []
         for monomial, coefficient in split(value, lambda factor: bool(factor.args)).items():
             if not monomial:
@@ -153,7 +151,7 @@ class Writer:
             case "switch":
                 return switch(*factor.tag)
             case "label":
-                return Category.of(factor.tag)
+                return CategoryName.of(factor.tag)
             case "call":
                 return self.functions[factor.tag](*args)
             case "base" | "box" | "exp":
@@ -177,7 +175,7 @@ class Writer:
     def _relation(self, kind: str, value: Poly) -> sympy.Basic:
         spend(1_000)
         left = from_terms({m: c for m, c in value.terms.items() if m and c > 0})
-        sides = sorted([self(left), self(left - value)], key=lambda side: isinstance(side, Category))
+        sides = sorted([self(left), self(left - value)], key=lambda side: isinstance(side, CategoryName))
         return _RELATIONS[kind](*sides, evaluate=max(f.order[0] for f, _ in factors_in(value)) <= 2)
 
     def _branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
