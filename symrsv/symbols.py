@@ -110,6 +110,10 @@ class Noise(sympy.Function):
     def _sympystr(self, printer: Any) -> str:
         return f"{type(self).__name__}({printer.stringify(self.args[:-1], ', ')})"
 
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        args, power = ", ".join(map(printer._print, self.args[:-1])), f"^{{{exp}}}" if exp else ""
+        return rf"\operatorname{{{type(self).__name__}}}\left({args}\right){power}"
+
     def _eval_is_real(self) -> bool:
         return True
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from symrsv.errors import ModelError
+from symrsv.errors import ModelError, UndefinedValue
 from symrsv.inputs import suggestion
 from symrsv.model.checks import ancestors_first, check_category, find_typo
 from symrsv.model.model import Model
@@ -36,6 +36,9 @@ class Bindings:
         model.known(seen, "observed name")
         self.nodes = {*model.equations, *changes}
         given = self._read(params, "params")
+        self.seen_columns = {
+            name: seen[name] for name in self.columns if name in seen and name not in self.nodes
+        }
         for name in seen.keys() - self.nodes:
             # An individual's own covariate is a parameter's value.
             if given.setdefault(name, seen[name]) != seen.pop(name):
@@ -68,6 +71,7 @@ class Bindings:
             raise ModelError(
                 f"No column of the population names a parameter. Those without a value are: {parameters}."
             )
+        self.used_columns |= dict.fromkeys(self.seen_columns)
         if not self.used_columns:
             return None
         columns = []
@@ -83,6 +87,14 @@ class Bindings:
             codes, distinct = cells.factorize()
             columns.append((codes.tolist(), [self._cell(name, cell) for cell in distinct.to_numpy()]))
         rows = Counter(zip(*(codes for codes, _ in columns), strict=True))
+        for place, name in enumerate(self.used_columns):
+            if name in self.seen_columns:
+                cells, wanted = columns[place][1], self.seen_columns[name]
+                rows = Counter({row: times for row, times in rows.items() if cells[row[place]] == wanted})
+                if not rows:
+                    raise UndefinedValue(
+                        f"The evidence is impossible: no row of the population has that {name}."
+                    )
         return Population(
             {
                 name: [columns[place][1][row[place]] for row in rows]
@@ -110,14 +122,12 @@ class Bindings:
         return self._checked(name, self.reader.term(value, what, name in self.model.categorical), what)
 
     def _checked(self, name: str, term: Term, what: str) -> Term:
-        if isinstance(term, fmpq) and (symbol := self.model.symbols.get(name)) is not None:
+        if isinstance(term, fmpq) and name in self.model.symbols:
             # SymPy may have simplified the equations on the strength of these.
-            if failed := sympy.failing_assumptions(
-                sympy.Rational(int(term.p), int(term.q)), **symbol.assumptions0
-            ):
-                raise ModelError(
-                    f"{what} is {term}, against its symbol's assumption on `{max(failed)}`. Change one."
-                )
+            assumed = self.model.symbols[name].assumptions0
+            failed = sympy.failing_assumptions(sympy.Rational(int(term.p), int(term.q)), **assumed)
+            if failed:
+                raise ModelError(f"{what} is {term}, but its symbol assumes otherwise about `{max(failed)}`.")
         if name in self.model.categorical:
             if not isinstance(term, Label | Name):
                 raise ModelError(f"{what} must be a category, in quotes.")

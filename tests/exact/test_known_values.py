@@ -160,6 +160,7 @@ def test_population_rows_are_shared_noise():
     people = pd.DataFrame({"age": [20, 20, 50], "sex": ["f", "m", "m"], "unused": [None, 1, 2]})
     result = flow('Y = X*age + X*(sex == "f")', population=people)
     assert result.total == Rational(91, 3)
+    assert flow('Y = X*age + X*(sex == "f")', population=people, observed={"sex": "m"}).total == 35
     with pytest.raises(sr.ModelError, match="age has no value in row 1"):
         flow("Y = X*age", population=people.assign(age=[1, None, 2]))
 

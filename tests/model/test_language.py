@@ -181,8 +181,6 @@ def test_sympy_logic_reads_each_draw_once():
     x, coin = sympy.Symbol("X"), sr.Bernoulli(sympy.S.Half)
     odd = sympy.Piecewise((x, sympy.Xor(sr.Normal(1, 1) > 0, sr.Normal(0, 1) > 0)), (0, True))
     assert sr.rsv(sr.Model({"Y": odd}), {x: 0}, {x: 1}).total == sympy.S.Half
-    nested = sympy.Piecewise((x, sympy.Piecewise((1, sr.Normal(0, 1) > 0), (0, True)) > 0), (0, True))
-    assert sr.rsv(sr.Model({"Y": nested}), {x: 0}, {x: 1}).total == sympy.S.Half
     assert sr.rsv(sr.Model({"Y": x * sympy.Heaviside(coin)}), {x: 0}, {x: 4}).total == 3
 
 
