@@ -1,6 +1,6 @@
-"""Each call runs on a small input, a large one, and one ten times as large; the size is in the stated unit. Calls
-are timed in CPU time, without building their input. Commands are timed on the clock in a new process, as the
-best of three, and are also given as a ratio to ``python -c "import sympy"``.
+"""Each call runs on a small input, a large one, and one ten times as large; the size is in the stated unit.
+Calls are timed in CPU time, without building their input. Commands are timed on the clock in a new process,
+as the best of three, and are also given as a ratio to ``python -c "import sympy"``.
 """
 
 import subprocess

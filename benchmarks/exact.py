@@ -1,8 +1,8 @@
-"""Each time is CPU time from model text to flow: the best of up to five runs, in a process of its own. Memory is
-that process's peak, of which the imports take about 70 MB. The baseline B is plain memoised Algorithms 1 and 2
-on ``Fraction``s for Appendix F's dense model at n = 5. The peer for votes is shap's exact explainer on 20 voters,
-after it has compiled. "auto/best" is the time of ``auto`` over that of the quickest single method among the two
-sweeps and Theorem 6, each of which is stopped once it has clearly lost.
+"""Each time is CPU time from model text to flow: the best of up to five runs, in a process of its own. Memory
+is that process's peak, of which the imports take about 70 MB. The baseline B is plain memoised Algorithms 1
+and 2 on ``Fraction``s for Appendix F's dense model at n = 5. The peer for votes is shap's exact explainer on
+20 voters, after it has compiled. "auto/best" is the time of ``auto`` over that of the quickest single method
+among the two sweeps and Theorem 6, each of which is stopped once it has clearly lost.
 """
 
 import multiprocessing

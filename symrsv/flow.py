@@ -113,7 +113,8 @@ class Flow(EdgeValues):
         return mapped if mapped == self else replace(mapped, stderr=None)
 
     def subs(self, *args: Any, **named: Any) -> "Flow":
-        """A new flow with parameters replaced, all at once: ``subs({"a": 0.5})``, ``subs("a", 0.5)``, ``subs(a=0.5)``.
+        """A new flow with parameters replaced, all at once: ``subs({"a": 0.5})``, ``subs("a", 0.5)``,
+        ``subs(a=0.5)``.
 
         Names may be text, and values are read as in ``params``, so 0.1 is exactly 1/10.
         """

@@ -36,7 +36,7 @@ def _player(edge: Edge) -> Player:
 
 @dataclass(frozen=True, repr=False)
 class Game(Tabular):
-    """A node's game. Each player's value is the sum, over the coalitions, of worth times that player's weight."""
+    """A node's game. A player's value is the sum, over the coalitions, of worth times its weight."""
 
     node: str | None
     players: tuple[Player, ...]
@@ -65,7 +65,8 @@ class Game(Tabular):
             rows,
             "The game among the sources" if self.node is None else f"The game at {self.node}",
             [
-                f"A coalition's worth is {worth} with only those players active. A value is the sum of worth times weight."
+                f"A coalition's worth is {worth} with only those players active.",
+                "A value is the sum of worth times weight.",
             ],
             self.decimals,
         )
@@ -172,7 +173,7 @@ def monomials(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> Monomials:
-    """Appendix F as a table, for polynomial equations: each term of the effect, and how its edges share it."""
+    """Appendix F, for polynomial equations: each term of the effect, and how its edges share it."""
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)

@@ -139,13 +139,10 @@ class Evaluator:
         ]
         world = "in the background, where no edge is active"
         if changed:
-            world = f"with {_listed(changed)} at the foreground and the active edges {_listed(active) or '(none)'}"
-        elif any(states.values()):
-            world = "for some setting of the switches"
-        return UndefinedValue(
-            f"{problem.describe(node)} is undefined{' at ' * bool(given)}{_listed(given)}: {reason}. This happens "
-            f"{world}. Guard the equation with `if`, or change the values."
-        )
+            world = f"with {_listed(changed)} at the foreground and the active edges {_listed(active) or
+            '(none)'}" elif any(states.values()): world = "for some setting of the switches" return
+            UndefinedValue( f"{problem.describe(node)} is undefined{' at ' * bool(given)}{_listed(given)}:
+            {reason}. This happens " f"{world}. Guard the equation with `if`, or change the values." )
 
     def _brief(self, value: Value) -> str:
         if isinstance(value, tuple):

@@ -1,7 +1,7 @@
 """A mean is linear in the outcome, and so are recursive Shapley values. So sums split into smaller problems.
 
-Working up from the outcome, each equation falls into terms that are a fixed slope times one parent, which hand
-the problem on to that parent, and the other terms, each of which is a problem on its own ancestors.
+Working up from the outcome, each equation falls into terms that are a fixed slope times one parent, which
+hand the problem on to that parent, and the other terms, each of which is a problem on its own ancestors.
 """
 
 from collections.abc import Callable, Iterable
@@ -60,7 +60,8 @@ def split_sums(problem: Problem, divide: Callable[[Problem], bool]) -> dict[str,
                 pieces.slopes.setdefault(parents[0], []).append(term)
             else:
                 groups.setdefault(frozenset(parents), []).append(term)
-        # A parent that some part must solve anyway joins that part, or a deep model would be solved at every depth.
+        # A parent that some part must solve anyway joins that part, or a deep model would be solved at every
+        # depth.
         for parents_of_group, terms in groups.items():
             for parent in sorted(parents_of_group & curved & pieces.slopes.keys()):
                 terms += pieces.slopes.pop(parent)

@@ -11,7 +11,7 @@ from symrsv.model.terms import BRANCHING, Apply, Label, Name, Term, walk
 def ancestors_first(
     parents: Mapping[str, Iterable[str]], targets: Iterable[str], on_cycle: Callable[[list[str]], Exception]
 ) -> list[str]:
-    """The targets and their ancestors, each after its parents and as close to its first child as it can be."""
+    """The targets and their ancestors, each after its parents and as late as it can be."""
     done: dict[str, None] = {}
     trail: dict[str, Iterator[str]] = {}
     for target in targets:
@@ -60,7 +60,7 @@ def categorical_names(statements: Statements) -> frozenset[str]:
             kinds.union(*group)
         if kinds[text] == kinds[number]:
             raise statements.error(
-                f"The equation of {node} mixes a category with numbers. Only compare categories, with == or !=.",
+                f"The equation of {node} mixes a category with numbers. Categories only take == and !=.",
                 node,
             )
     given = {label for term in definitions.values() for label in _given_labels(term)}

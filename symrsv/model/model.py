@@ -167,7 +167,7 @@ class Model:
 
     @property
     def graph(self) -> "nx.DiGraph":
-        """A new graph of every name without a default value, with an edge wherever an equation names a parent."""
+        """A new graph of every name without a default value, with an edge for each parent named."""
         import networkx as nx
 
         graph = nx.DiGraph()

@@ -1,4 +1,5 @@
-"""Polynomial equations rewritten in deviations from the background, with each monomial packed into one integer.
+"""Polynomial equations rewritten in deviations from the background, with each monomial packed into one
+integer.
 
 Node j has the deviation d_j = x_j - (its background), a polynomial without a constant term in the deviations
 that its in-edges deliver. Where the background is random it gets a variable b_j too, so that each node's own

@@ -53,7 +53,7 @@ def _is_total(term: Term) -> bool:
 
 
 def hoist(term: Term, known: Container[str], unknown: Container[str], store: Callable[[Term], Name]) -> Term:
-    """The term with each largest part that reads only ``known`` names and constants replaced by ``store(part)``."""
+    """The term with ``store(part)`` for each largest part that reads only ``known`` names and constants."""
 
     def visit(term: Term, guarded: bool) -> tuple[Term, bool, bool]:
         """The term, whether it can be evaluated now, and if so whether it reads a known name."""
@@ -82,7 +82,7 @@ def hoist(term: Term, known: Container[str], unknown: Container[str], store: Cal
 def extract_vote(
     term: Term, voters: Container[str], varying: Callable[[str], bool], tally: Name
 ) -> tuple[Term, dict[str, Term]] | None:
-    """If the term reads the ``voters`` only through one sum, the term on that ``tally``, and each one's addend."""
+    """If the term reads the ``voters`` only through one sum, the term on ``tally``, and their addends."""
     if not isinstance(term, BRANCHING):
         return None
     places = [place for place, arg in enumerate(term.args) if any(name in voters for name in names(arg))]

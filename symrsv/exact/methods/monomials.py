@@ -1,7 +1,8 @@
 """Appendix F: expand the effect into terms, and let each term walk down its own edges.
 
 With an edge delivering ``background + switch * (value - background)``, y is a polynomial in the switches, for
-any background. Each term starts at the root and, at each node, splits equally among the out-edges that it uses.
+any background. Each term starts at the root and, at each node, splits equally among the out-edges that it
+uses.
 """
 
 from collections import Counter

@@ -31,7 +31,7 @@ class Step:
 
 @dataclass
 class Vote(Step):
-    """All out-edges of ``wires[0]`` at once: each runs through a chain of its own into one sum at ``node``."""
+    """All out-edges of ``wires[0]`` at once: each runs by its own chain into one sum at ``node``."""
 
     chains: list[tuple[list[str], Term]] = field(default_factory=list)
     """Each chain's inner nodes, and its addend."""

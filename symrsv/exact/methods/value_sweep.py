@@ -1,9 +1,10 @@
 """The value sweep: Theorem 8 for all paths at once, for any equations whose values repeat.
 
-The equations are evaluated once, in order, for all worlds together, while a *token* walks down a path from the
-root. A state is the token's node, the values that later equations still need, and for each game on the path
-that is still open, how many of its edges have been switched on and off. Worlds that agree on these have the
-same future, so they merge. A second pass, backward, finds each state's worth, and with it every edge's value.
+The equations are evaluated once, in order, for all worlds together, while a *token* walks down a path from
+the root. A state is the token's node, the values that later equations still need, and for each game on the
+path that is still open, how many of its edges have been switched on and off. Worlds that agree on these have
+the same future, so they merge. A second pass, backward, finds each state's worth, and with it every edge's
+value.
 """
 
 from collections.abc import Callable, Container

@@ -1,7 +1,7 @@
 """Shapley values in a game whose worth depends only on the sum of the members' weights.
 
-The product Π(1 + t·z^w) counts the coalitions of each size (the power of t) and sum (the power of z). Dividing
-one player out counts the coalitions that it can join.
+The product Π(1 + t·z^w) counts the coalitions of each size (the power of t) and sum (the power of z).
+Dividing one player out counts the coalitions that it can join.
 """
 
 from collections import Counter
