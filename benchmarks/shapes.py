@@ -29,7 +29,8 @@ def dense(n, symbolic=False, noise=False):
         return "*".join([f"a_{node}_{'_'.join(parents)}" if symbolic else f"({top}/{bottom})", *parents])
 
     lines = [
-        f"{node} = {' + '.join(term(node, parents, *c) for parents, c in terms.items())}{' + Normal(0, 1)' * noise}"
+        f"{node} = {' + '.join(term(node, parents, *c) for parents, c in terms.items())}"
+        + " + Normal(0, 1)" * noise
         for node, terms in dense_coefficients(n).items()
     ]
     return "\n".join(lines), *_change(["X1"])

@@ -21,7 +21,7 @@ _QUIET_SECONDS = 2
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Pauses the cycle collector, which would keep rescanning millions of terms or states that form no cycles."""
+    """Pauses the cycle collector, which would keep rescanning millions of states that form no cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -158,7 +158,7 @@ def path_values(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> dict[tuple[str, ...], sympy.Expr]:
-    """The value of each path from a source to the outcome (Theorem 8). An edge carries the sum over its paths."""
+    """The value of each path from a source to the outcome (Theorem 8). An edge carries its paths' sum."""
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         paths = source_paths(question)

@@ -59,7 +59,7 @@ def two_valued_nodes(problem: Problem) -> set[str]:
 
 
 def tabulated_nodes(problem: Problem) -> set[str]:
-    """Those that are no polynomials as written, but whose few parents have two values each, so that they equal one."""
+    """Nodes that equal a polynomial, though not written as one, since their few parents have two values."""
     return {
         node
         for node in _functions_of(problem, two_valued_nodes(problem))
@@ -68,7 +68,7 @@ def tabulated_nodes(problem: Problem) -> set[str]:
 
 
 def _functions_of(problem: Problem, known: Container[str]) -> Iterator[str]:
-    """The moving nodes that read only ``known`` nodes and constants, without noise. ``known`` may grow meanwhile."""
+    """The moving nodes without noise that read only constants and ``known`` nodes, which may grow."""
     constants = set()
     for node, term in problem.equations.items():
         if all(name in known or name in constants for name in problem.reads[node]) and not is_random(term):
@@ -84,8 +84,8 @@ def require(problem: Problem, method: str, linear: bool = False, but: Container[
         found = equation_degree(problem, node)
         if (found is None and node not in but) or (linear and found and found > 1):
             raise NotApplicable(
-                f"{method} needs {'linear' if linear else 'polynomial'} equations, and {problem.describe(node)} "
-                'is not one. Use method="auto".'
+                f"{method} needs {'linear' if linear else 'polynomial'} equations, and "
+                f'{problem.describe(node)} is not one. Use method="auto".'
             )
 
 

@@ -26,7 +26,7 @@ _MOST_ASSUMPTIONS = 50
 
 
 class Evaluator:
-    """Exact values in the worlds of one question. ``spare_slots`` leaves room below the draws for switches."""
+    """Exact values in the worlds of one question. ``spare_slots`` leaves room for switches."""
 
     def __init__(self, question: Question, spare_slots: int = 0) -> None:
         self.problem, self.sources = question.problem, question.changes.keys()
@@ -46,7 +46,7 @@ class Evaluator:
         return self._worlds[active]
 
     def assumptions(self) -> tuple[tuple[sympy.Basic, str], ...]:
-        """What the results take for granted of the parameters: expressions that must be 0 or false, and why."""
+        """Expressions in the parameters that the results take to be 0 or false, each with the reason."""
         found: list[tuple[sympy.Basic, str]] = []
         for name, ((low, high), strict) in self.compile.ranges.items():
             symbol = self.write.symbols.get(name) or sympy.Symbol(name)
@@ -139,10 +139,14 @@ class Evaluator:
         ]
         world = "in the background, where no edge is active"
         if changed:
-            world = f"with {_listed(changed)} at the foreground and the active edges {_listed(active) or
-            '(none)'}" elif any(states.values()): world = "for some setting of the switches" return
-            UndefinedValue( f"{problem.describe(node)} is undefined{' at ' * bool(given)}{_listed(given)}:
-            {reason}. This happens " f"{world}. Guard the equation with `if`, or change the values." )
+            edges = _listed(active) or "(none)"
+            world = f"with {_listed(changed)} at the foreground and the active edges {edges}"
+        elif any(states.values()):
+            world = "for some setting of the switches"
+        return UndefinedValue(
+            f"{problem.describe(node)} is undefined{' at ' * bool(given)}{_listed(given)}: {reason}. "
+            f"This happens {world}. Guard the equation with `if`, or change the values."
+        )
 
     def _brief(self, value: Value) -> str:
         if isinstance(value, tuple):

@@ -52,7 +52,9 @@ def describe(question: Question, strategy: Strategy) -> Plan:
         for choice in strategy.choices
         if choice.problem.edges or strategy.pieces is None
     )
-    reason = f"The change reaches {problem.outcome} along {sum(start != ROOT for start, _ in problem.edges):,}
-    edges." if strategy.pieces is None: reason += f" It is solved whole: {strategy.choices[0].reason}." else:
-    reason += f" Sums split it into {len(parts):,} part{'s' * (len(parts) != 1)}, joined by Theorem 6." return
-    Plan(strategy.method, reason, sum(choice.cost for choice in strategy.choices), parts)
+    reason = f"The change reaches {problem.outcome} along {sum(start != ROOT for start, _ in problem.edges):,} edges."
+    if strategy.pieces is None:
+        reason += f" It is solved whole: {strategy.choices[0].reason}."
+    else:
+        reason += " Sums split it into parts, joined by Theorem 6."
+    return Plan(strategy.method, reason, sum(choice.cost for choice in strategy.choices), parts)

@@ -1,4 +1,4 @@
-"""Proved bounds on scalars, by interval arithmetic with exact ends, and the signs that they leave possible."""
+"""Proved bounds on scalars, by interval arithmetic with exact ends, and the signs that they allow."""
 
 from collections.abc import Callable
 from fractions import Fraction

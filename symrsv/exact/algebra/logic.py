@@ -1,4 +1,4 @@
-"""Comparisons, branches and the functions with corners, on scalars. A truth value is a scalar that is 0 or 1."""
+"""Comparisons, branches and the functions with corners, on scalars. A truth value is 0 or 1."""
 
 import math
 from collections.abc import Callable, Sequence

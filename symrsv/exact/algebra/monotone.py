@@ -1,4 +1,4 @@
-"""Random scalars of the form a + c·g(x) with g increasing, which thresholds, quantiles and evidence can see through."""
+"""Random scalars a + c·g(x) with g increasing, which thresholds, quantiles and evidence can see through."""
 
 from collections.abc import Callable
 from typing import NamedTuple
