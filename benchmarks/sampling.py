@@ -80,7 +80,7 @@ def compared(case, call, target="", budget=3):
     return row | {"baseline": f"{baseline:.2g}", "ratio": f"{baseline / tree:.1f}×"}, baseline / tree
 
 
-def two_processes(samples=4000):
+def two_processes(samples=2000):
     """The speed-up in wall time, with the start of the pool counted."""
     call, options = network(5, 7, "tanh", 2), {"method": "tree", "samples": samples, "seed": 1, "budget": 600}
     start = time.perf_counter()

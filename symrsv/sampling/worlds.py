@@ -15,7 +15,7 @@ import numpy as np
 
 from symrsv.errors import UndefinedValue
 from symrsv.model.problem import ROOT, Edge, Problem, Quantile
-from symrsv.model.terms import Name, Term
+from symrsv.model.terms import BRANCHING, Name, Term, walk
 from symrsv.sampling import analysis, functionals
 from symrsv.sampling.analysis import Cell
 from symrsv.sampling.arithmetic import EXACT, Number, choose, limited
@@ -54,7 +54,12 @@ class Worlds:
         self.is_sampled = bool(self.random_slots)
         self.nanoseconds = sum(map(analysis.nanoseconds, terms)) + 1
         """The time of one world under one draw, if nothing were shared."""
-        self.call_steps = 20 + 4 * len(problem.edges) + 8 * len(terms) * (1 + bool(self.slots))
+        self._operations = {
+            node: sum(isinstance(part, BRANCHING) for part in walk(term))
+            for node, term in problem.equations.items()
+        }
+        equation_steps = 6 * len(terms) + 2 * sum(self._operations.values())
+        self.call_steps = 20 + 2 * len(problem.edges) + equation_steps * (1 + bool(self.slots))
         """The steps of Python in one call."""
         self.jump = 0.0
         """For a quantile, the size of a jump so near its level that a batch cannot tell the side."""
@@ -191,7 +196,8 @@ class Worlds:
         sizes = {node: len(members) for node, members in self.problem.members.items()}
         for node, finished in self._finished.items():
             alive += sizes.get(node, 1)
-            most = max(most, alive + len(self.problem.reads[node]))
+            # A sum holds all its terms at once.
+            most = max(most, alive + len(self.problem.reads[node]) + self._operations[node])
             alive -= sum(sizes.get(parent, 1) for parent in finished if parent != ROOT)
         return max(
             1, min(_CHUNK, 2 * MAX_FLOATS // ((3 if self.slots else 2) * most // 2 + 2 * len(self.slots) + 1))

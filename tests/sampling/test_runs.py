@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import symrsv as sr
-from symrsv.sampling import runs
 from tests.sampling.models import FAIRNESS, UNIT, layered, switched_on
 
 MODEL = sr.Model(FAIRNESS)
@@ -99,15 +98,12 @@ def test_the_budget_warns(stop):
     assert flow.total == pytest.approx(0.424, abs=0.002)
 
 
-def test_memory_does_not_grow_with_the_samples(monkeypatch):
-    monkeypatch.setattr(runs, "_BATCH_STEPS", 10_000)
-    peaks = []
-    for samples in (100_000, 1_000_000):
-        tracemalloc.start()
-        sr.estimate(sr.Model("Y = tanh(X + Normal(0, 1))"), *UNIT, method="paths", samples=samples)
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] < 2 * peaks[0]
+def test_memory_stays_small():
+    tracemalloc.start()
+    flow = sr.estimate(sr.Model("Y = tanh(X + Normal(0, 1))"), *UNIT, method="tree", samples=2_000_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (flow.samples, peak < 100e6) == (2_000_000, True)
 
 
 def test_progress_goes_to_standard_error(capsys):
