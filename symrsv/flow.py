@@ -31,6 +31,8 @@ class EdgeValues:
     unidentified: dict[Edge, str] = field(default_factory=dict, kw_only=True)
     """The edges that a graph and data leave open, each with the reason."""
 
+    __iter__ = None  # or Python would try the keys 0, 1, ...
+
     def __getitem__(self, key: Any) -> Value:
         """``["A", "B"]`` is an edge's value and ``["A"]`` a node's."""
         parts = key if isinstance(key, tuple) else (key,)

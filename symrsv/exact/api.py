@@ -9,11 +9,11 @@ import sympy
 
 from symrsv.budget import DEFAULT_SECONDS, Budget, count, foresee, working_on
 from symrsv.errors import ModelError, NotApplicable
-from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, factors_in, is_noisy, total
+from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, is_noisy, split, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import LinearSystem
-from symrsv.exact.noise.law import ROW_SLOT, no_closed_form
+from symrsv.exact.noise.law import ROW_SLOT
 from symrsv.exact.planner import Strategy, solver
 from symrsv.flow import Flow
 from symrsv.inputs import suggestion
@@ -66,19 +66,28 @@ def solve(question: Question, method: str = "auto") -> Flow:
 def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: str) -> Flow:
     working_on("Writing out the exact values")
     outline, write = question.outline, evaluator.write
-    if any(factor.op == "quantile" for value in solution.edges.values() for factor, _ in factors_in(value)):
-        raise no_closed_form(f"The {outline.functional} of {outline.outcome} has no closed form")
     inflows: dict[str, list[Scalar]] = {node: [] for node in outline.nodes}
     for (_, node), value in solution.edges.items():
         inflows[node].append(value)
     effect = total(value for (start, _), value in solution.edges.items() if start == ROOT)
+
+    def level(value: Scalar) -> sympy.Expr:
+        """The quantile of noise that only adds to the outcome cancels in every edge, and may stay unknown."""
+        parts = split(value, lambda factor: factor.op == "quantile")
+        known = write(parts.pop((), ZERO))
+        return (
+            known + sympy.Function("noise_quantile")(write(next(iter(parts))[0][0].args[0]))
+            if parts
+            else known
+        )
+
     return Flow(
         outline,
         edges={edge: write(solution.edges.get(edge, ZERO)) for edge in outline.edges},
         nodes={node: write(total(values)) for node, values in inflows.items()},
         total=write(effect),
-        before=write(solution.before),
-        after=write(solution.before + effect),
+        before=level(solution.before),
+        after=level(solution.before + effect),
         method=method,
         assumptions=evaluator.assumptions(),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from symrsv.budget import STEPS_PER_SECOND, count
 from symrsv.display.table import Table, Tabular
 from symrsv.exact.planner import Strategy
-from symrsv.model.problem import ROOT
+from symrsv.model.problem import ROOT, Problem
 from symrsv.model.question import Question
 
 
@@ -39,12 +39,16 @@ class Plan(Tabular):
         )
 
 
+def _edge_count(problem: Problem) -> int:
+    return len(problem.edges) - len(problem.children[ROOT])
+
+
 def describe(question: Question, strategy: Strategy) -> Plan:
     problem = question.problem
     parts = tuple(
         Part(
             choice.problem.describe(choice.problem.outcome),
-            sum(start != ROOT for start, _ in choice.problem.edges),
+            _edge_count(choice.problem),
             choice.method,
             choice.cost,
             choice.reason,
@@ -52,7 +56,7 @@ def describe(question: Question, strategy: Strategy) -> Plan:
         for choice in strategy.choices
         if choice.problem.edges or strategy.pieces is None
     )
-    reason = f"The change reaches {problem.outcome} along {sum(start != ROOT for start, _ in problem.edges):,} edges."
+    reason = f"The change reaches {problem.outcome} along {_edge_count(problem):,} edges."
     if strategy.pieces is None:
         reason += f" It is solved whole: {strategy.choices[0].reason}."
     else:

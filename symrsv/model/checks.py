@@ -91,7 +91,7 @@ def find_typo(parameters: Iterable[str], nodes: Iterable[str]) -> tuple[str, str
 
     Nearly means but for case, from three letters, or but for one edit without a digit, from five.
     """
-    suspects = [name for name in parameters if len(name) >= 3]
+    suspects = [name for name in parameters if _letters(name) >= 3]
     if not suspects:
         return None
     index = defaultdict(list)
@@ -105,10 +105,14 @@ def find_typo(parameters: Iterable[str], nodes: Iterable[str]) -> tuple[str, str
     return None
 
 
+def _letters(name: str) -> int:
+    return sum(map(str.isalpha, name))
+
+
 def _spellings(name: str, role: str) -> Iterator[tuple[str, str]]:
     """Keys that a parameter and a node share exactly when they are nearly the same."""
     yield "case", name.casefold()
-    if not 5 <= len(name) <= 200:
+    if _letters(name) < 5 or len(name) > 200:
         return
     other = "node" if role == "parameter" else "parameter"
     yield f"longer {other}", name

@@ -99,8 +99,12 @@ def _solve_exactly(question: Question, seconds: float) -> Flow | None:
 
     try:
         with Budget(seconds):
-            flow = solve(question).map(float)
-    except (TooLarge, NoClosedForm, NotApplicable, OverflowError):
+            exact = solve(question)
+    except (TooLarge, NoClosedForm, NotApplicable):
+        return None
+    try:
+        flow = exact.map(float)
+    except (TypeError, OverflowError):  # an unknown constant, or a number beyond floats
         return None
     return flow if all(map(isfinite, [*flow.edges.values(), flow.before, flow.after])) else None
 

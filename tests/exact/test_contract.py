@@ -100,12 +100,14 @@ def wide_case(seed):
     rng = random.Random(seed)
     size, inner = 5, rng.random() < 0.5
     players = [f"V{i}" for i in range(size)]
-    weighted = [f"({rng.choice([1, 1, 2, 3, -1, 0, '1/2'])})*{name}" for name in players]
+    weighted = [f"({rng.choice([1, 1, 2, 3, -1, 0, '1/2', 40])})*{name}" for name in players]
     tally = rng.choice(
         [
             f"{' + '.join(weighted)} >= {rng.randint(0, 4)}",
             f"2*({' + '.join(weighted[:2])}) > {' + '.join(weighted[2:])}",
             f"({' + '.join(weighted)})**2",
+            f"{' + '.join(weighted)} - 1/2",
+            f"3*(0 < {' + '.join(weighted)} + 1 <= 5/2)",
             f"({' + '.join(weighted)} > 1) and ({' + '.join(players)} > 2)",
             f"max({', '.join(weighted)})",
             "*".join(f"(1 + {term})" for term in weighted),
@@ -122,7 +124,10 @@ def wide_case(seed):
             equations[name] = rng.choice(["H > 1", "H > 0", "H*H", "H - 1", "H == 2"])
     else:
         sources = players
-    equations |= {"T": tally, "Y": rng.choice(["T", "T*T - T/2", f"T*{sources[0]}"])}
+    equations |= {
+        "T": tally,
+        "Y": rng.choice(["T", "T*T - T/2", "(T > 1/2) + 2*(T == 1)", "T - 1 <= 1/2", f"T*{sources[0]}"]),
+    }
     return Case(equations, dict.fromkeys(sources, Fraction(0)), dict.fromkeys(sources, Fraction(1)))
 
 

@@ -134,6 +134,22 @@ def test_a_parameter_that_the_model_guards_is_not_assumed_valid():
     assert [flow.subs(p=value).total for value in (1, 2)] == [1, 7]
 
 
+@pytest.mark.parametrize("call", [sr.rsv, sr.path_values, sr.game])
+def test_unknown_quantiles_never_cancel(call):
+    with pytest.raises(sr.NoClosedForm):
+        call(sr.Model("X: 0 -> 1; M = X; Y = Gamma(2, 1 + 5*X + 3*M)"), functional=sr.Quantile(0.5))
+
+
+def test_estimate_samples_a_quantile_that_stays_unknown():
+    model = sr.Model("X: 0 -> 1; Y = X + Uniform(0, 1) + Uniform(0, 1)")
+    assert sr.estimate(model, functional=sr.Quantile(0.5), seed=0).before == pytest.approx(1, abs=0.05)
+
+
+def test_a_guard_on_a_parameter_stays_around_its_branch():
+    flow = sr.rsv(sr.Model("Y = X/a if a != 0 else 3*X"), {"X": 0}, {"X": 1})
+    assert [flow.subs(a=value).total for value in (0, -1)] == [3, -1]
+
+
 def test_one_uniform_number_serves_all_worlds():
     """With M -> Y off, Y is the product of M in two worlds: min(p, q), not p*q."""
     for equation in ["Bernoulli(q if X else p)", "Bernoulli(q) if X else Bernoulli(p)"]:
@@ -178,6 +194,7 @@ def test_functionals(text, functional, total):
         ("M = (X + Normal(0, 1))**3; M", {"X": 0, "M": 8}, 27),
         ("M = sigmoid(X + Normal(0, 1)); M", {"X": 0, "M": 0.5}, 1 / (1 + exp(-1))),
         ("M = (1 + X)*Uniform(0, 1); M", {"X": 0, "M": 0.25}, Rational(1, 2)),
+        ("M = Exponential(1) + X; M", {"X": 0, "M": 0}, 1),
         ("M = Exponential(1 + X); M", {"X": 0, "M": 3}, Rational(3, 2)),
         ("M = Bernoulli(3/4 if X else 1/4); M", {"X": 0, "M": 0}, Rational(2, 3)),
         ("N = Poisson(2); M = N + X; M**2", {"X": 0, "M": 3}, 16),

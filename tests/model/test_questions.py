@@ -53,7 +53,8 @@ def test_a_typo_does_not_pass_as_a_parameter(typo):
 
 
 @pytest.mark.parametrize(
-    ("node", "parameter"), [("price1", "price2"), ("price", "price0"), ("Ab", "ab"), ("rate", "rats")]
+    ("node", "parameter"),
+    [("price1", "price2"), ("price", "price0"), ("Ab", "ab"), ("rate", "rats"), ("X1000", "b1000")],
 )
 def test_digits_and_short_names_are_no_typos(node, parameter):
     assert sr.rsv(sr.Model(f"Y = {parameter}*{node}"), {node: 0}, {node: 1}).total == sympy.Symbol(parameter)

@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 
 from symrsv.budget import count, foresee, spend
-from symrsv.errors import TooLarge
+from symrsv.errors import NoClosedForm, TooLarge
 from symrsv.exact.algebra.bounds import over_common_denominator, split_logarithms
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
@@ -169,7 +169,9 @@ class Writer:
             case "undefined":
                 return sympy.nan
             case "quantile":
-                return sympy.Function("noise_quantile")(*args)
+                raise NoClosedForm(
+                    "The quantile has no closed form. Use `estimate` (--estimate on the command line)."
+                )
         return sympy.Symbol("noise")  # only in messages: results have no draws left
 
     def _relation(self, kind: str, value: Poly) -> sympy.Basic:

@@ -21,6 +21,8 @@ from symrsv.exact.algebra.polynomial import (
     flags_of,
     is_random,
     leading,
+    monomial_value,
+    split,
     terms_of,
     total,
 )
@@ -109,9 +111,20 @@ def choose(condition: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:
     if then == otherwise:
         return then
     flags = flags_of(then) | flags_of(otherwise)
-    if not (flags | flags_of(condition)) & VARIABLE:
+    if flags & VARIABLE and not flags_of(condition) & VARIABLE:
+        # The polynomial methods need their variables outside, so the choice is made for each coefficient.
+        sides = [split(side, lambda factor: factor.flags & VARIABLE) for side in (then, otherwise)]
+        return total(
+            monomial_value(monomial) * choose(condition, *(side.get(monomial, ZERO) for side in sides))
+            for monomial in sides[0] | sides[1]
+        )
+    if not flags_of(condition) & VARIABLE:
         monomials = [*terms_of(then), *terms_of(otherwise)]
-        crowded = any(sum(f.binary and f.op != "switch" for f, _ in m) > _MOST_CONDITIONS for m in monomials)
+        crowded = any(
+            sum(f.binary and f.op != "switch" for f, _ in monomial) > _MOST_CONDITIONS
+            or any(f.op == "if" for f, _ in monomial)
+            for monomial in monomials
+        )
         # A branch that may be undefined must stay behind its condition.
         if crowded or flags & PARTIAL or _is_category(then) or _is_category(otherwise):
             return atom("if", condition, then, otherwise).value

@@ -98,8 +98,9 @@ class Poly:
 
     def __hash__(self) -> int:
         if self._hash is None:
-            spend(2 * len(self.terms))
-            self._hash = hash(frozenset(self.terms.items()))
+            spend(2 + len(self.terms) / 2)
+            # Adding fractions is far quicker than hashing each.
+            self._hash = hash((frozenset(self.terms), sum(self.terms.values()), self.terms.get(())))
         return self._hash
 
     def __eq__(self, other: object) -> bool:

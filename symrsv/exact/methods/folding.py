@@ -18,8 +18,10 @@ from symrsv.model.terms import (
     Term,
     addends,
     apply,
+    is_comparison,
     is_random,
     names,
+    walk,
     with_args,
 )
 
@@ -102,3 +104,31 @@ def extract_vote(
     chosen = set(places)
     rest = apply("+", tally, *(arg for place, arg in enumerate(term.args) if place not in chosen))
     return rest, {voter: apply("+", *parts) for voter, parts in ballots.items()}
+
+
+def shift_of(term: Term, name: str, varying: Callable[[str], bool]) -> Term | None:
+    """c, if the term is ``name + c`` for a constant c."""
+    parts = addends(term, varying)
+    rest = [part for part in parts if part != Name(name)]
+    if len(rest) == len(parts) - 1 and all(_is_constant(part, varying) for part in rest):
+        return apply("+", ZERO, *rest)
+    return None
+
+
+def _is_constant(term: Term, varying: Callable[[str], bool]) -> bool:
+    return not any(map(varying, names(term))) and not is_random(term) and all(map(_is_total, walk(term)))
+
+
+def thresholds(term: Term, name: str, varying: Callable[[str], bool]) -> list[Term] | None:
+    """The constants with which the term compares ``name``, if it does nothing else with it."""
+    if name not in names(term):
+        return []
+    if not isinstance(term, BRANCHING):
+        return None
+    if isinstance(term, Apply) and is_comparison(term.op):
+        limits = [arg for arg in term.args if _is_constant(arg, varying)]
+        shifts = [shift_of(arg, name, varying) for arg in term.args if arg not in limits]
+        if len(shifts) == 1 and shifts[0] is not None:
+            return [apply("+", limit, apply("neg", shifts[0])) for limit in limits]
+    found = [thresholds(arg, name, varying) for arg in term.args]
+    return None if None in found else [limit for limits in found for limit in limits or ()]

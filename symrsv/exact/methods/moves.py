@@ -13,7 +13,7 @@ from symrsv.exact.methods.registers import Computation, Machine, Registers
 from symrsv.exact.methods.schedule import Step, Vote
 from symrsv.exact.shapley import weight
 from symrsv.model.problem import Edge
-from symrsv.model.terms import ONE
+from symrsv.model.terms import ONE, ZERO
 
 if TYPE_CHECKING:
     from symrsv.exact.methods.votes import WeightedVote
@@ -124,6 +124,7 @@ class Ballot:
         self.edges = [
             list(zip([self.source, *chain], [*chain, step.node], strict=True)) for chain, _ in step.chains
         ]
+        self.thresholds = step.thresholds and [compile_(limit) for limit in step.thresholds]
         self.votes: dict[int, WeightedVote] = {}
         """By the identity of their list of moves."""
 
@@ -148,7 +149,10 @@ class Ballot:
         weights = [after - before for before, after in zip(old, new, strict=True)]
         if any(type(w) is not fmpq for w in weights):
             raise NotAVote
-        vote, whole = WeightedVote(weights), everyone - none
+        limits = [limit(machine.scope) - none for limit in self.thresholds or ()]
+        is_stepped = self.thresholds is not None and all(type(limit) is fmpq for limit in limits)
+        vote = WeightedVote(weights, limits if is_stepped else None)
+        empty, full = vote.class_of(ZERO), vote.class_of(everyone - none)
         node, left = self.step.node, games[:-1]
         background = None if node == machine.problem.outcome else none
 
@@ -157,7 +161,7 @@ class Ballot:
 
         moves: list[Move] = [
             (
-                fmpq((gain == whole) - (not gain)),
+                fmpq((index == full) - (index == empty)),
                 node,
                 left,
                 (machine.number(background, none + gain),),

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from symrsv.budget import spend
 from symrsv.exact.evaluator import size
-from symrsv.exact.methods.folding import extract_vote, flatten_sums, hoist
+from symrsv.exact.methods.folding import extract_vote, flatten_sums, hoist, shift_of, thresholds
 from symrsv.model.checks import ancestors_first
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import Apply, Name, Term, is_random, names, walk
+from symrsv.model.terms import Apply, Name, Term, apply, is_random, names, walk
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
 
@@ -35,6 +35,8 @@ class Vote(Step):
 
     chains: list[tuple[list[str], Term]] = field(default_factory=list)
     """Each chain's inner nodes, and its addend."""
+    thresholds: list[Term] | None = None
+    """The constants with which the sum is compared, if nothing else reads it."""
 
 
 class Schedule:
@@ -87,13 +89,31 @@ class Schedule:
         if found := extract_vote(self.terms[end], chains, self.varying.__contains__, tally):
             self.terms[end], ballots = found
             voters = [(chain, ballots[last]) for last, chain in chains.items()]
-            self.votes[tally.name] = Vote(end, (source,), {tally.name: tally}, chains=voters)
+            self.votes[tally.name] = Vote(
+                end,
+                (source,),
+                {tally.name: tally},
+                chains=voters,
+                thresholds=self._thresholds(end, tally.name),
+            )
             self.inputs[end] = [name for name in self.inputs[end] if name not in chains] + [tally.name]
             self.inputs[tally.name], self.readers[tally.name], self.readers[source] = (
                 [source],
                 [end],
                 [tally.name],
             )
+
+    def _thresholds(self, node: str, tally: str) -> list[Term] | None:
+        varying = self.varying.__contains__
+        shift = shift_of(self.terms[node], tally, varying)
+        if shift is None or node == self.problem.outcome:
+            return thresholds(self.terms[node], tally, varying)
+        # The node is the sum itself, as in `votes = ...` before `passed = votes >= 12`.
+        uses = Apply(
+            "vector", tuple(self.problem.equations[reader] for reader in self.problem.children[node])
+        )
+        limits = thresholds(uses, node, varying)
+        return limits and [apply("+", limit, apply("neg", shift)) for limit in limits]
 
     def _order(self) -> None:
         order = ancestors_first(self.inputs, [ROOT, self.problem.outcome], AssertionError)

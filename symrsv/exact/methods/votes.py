@@ -15,40 +15,57 @@ from symrsv.budget import foresee, hold, spend
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.shapley import weight
 
+Places = slice | np.ndarray
+
 _MOST_PLAYERS_IN_64_BITS = 66  # no count can pass C(66, 33)
 _STEPS_PER_SUM = 25  # the sweep's, to find the worth of one sum
 
 
 class WeightedVote:
-    def __init__(self, weights: Sequence[fmpq]) -> None:
+    """With ``thresholds``, sums that no threshold tells apart form a class, and have one worth."""
+
+    def __init__(self, weights: Sequence[fmpq], thresholds: Sequence[fmpq] | None) -> None:
         self.unit = fmpq(1, lcm(*(int(w.q) for w in weights)))
         self.weights = [int(w / self.unit) for w in weights]
         self.voting = [w for w in self.weights if w]
-        exact_in_64_bits = sum(map(abs, self.weights)) < 2**61
+        players, span = len(self.voting), sum(map(abs, self.weights))
+        self.integer = np.int64 if players <= _MOST_PLAYERS_IN_64_BITS else object
+        passes = (
+            players * (players / 2 + len(set(self.voting))) * (0.01 if self.integer is np.int64 else 0.05)
+        )
         # The sums that the first players can reach, for each number of them.
-        self.reach = [np.zeros(1, np.int64 if exact_in_64_bits else object)]
+        self.reach = [np.zeros(1, np.int64 if span < 2**61 else object)]
         for w in self.voting:
-            self.reach.append(np.union1d(self.reach[-1], self.reach[-1] + w))
+            both = np.sort(np.concatenate([self.reach[-1], self.reach[-1] + w]), kind="stable")
+            self.reach.append(both[np.concatenate([[True], both[1:] != both[:-1]])])
             size = len(self.reach[-1])
-            foresee(
-                self._cost(size), f"A sum over {len(self.voting)} players takes more than {size:,} values"
-            )
-            hold(max(4 * size, size * len(self.voting) / 15))
+            cost = size * (passes + _STEPS_PER_SUM * (thresholds is None))
+            foresee(cost, f"The coalitions of {players:,} players have {size:,} different sums or more")
+            hold(size * max(4 * (thresholds is None), players / 8))
         self.sums = self.reach[-1]
-        spend(self._cost(len(self.sums)) - _STEPS_PER_SUM * len(self.sums))
+        spend(passes * (len(self.sums) + 300))
+        # Slices of a full range are several times quicker than lists of places.
+        self.is_dense = self.sums.dtype != object and span < 3 * len(self.sums)
+        self.grid = np.arange(self.sums[0], self.sums[-1] + 1) if self.is_dense else self.sums
 
-    def _cost(self, size: int) -> float:
-        players = len(self.voting)
-        per_cell = 0.012 if players <= _MOST_PLAYERS_IN_64_BITS else 0.1
-        return _STEPS_PER_SUM * size + players * (players / 2 + len(set(self.voting))) * (3 + size * per_cell)
+        self.firsts = self.sums
+        """The least sum of each class."""
+        if thresholds is not None:
+            scaled = [limit / self.unit for limit in thresholds]
+            ends = [int(end) for limit in scaled for end in (limit.ceil(), limit.floor() + 1)]
+            inside = [end for end in ends if int(self.sums[0]) < end <= int(self.sums[-1])]
+            self.firsts = self.sums[sorted({0, *np.searchsorted(self.sums, inside).tolist()})]
 
     def totals(self) -> list[fmpq]:
-        """Every sum that a coalition has, in rising order."""
-        return [self.unit * int(value) for value in self.sums]
+        """One sum of each class, in rising order."""
+        return [self.unit * value for value in self.firsts.tolist()]
+
+    def class_of(self, value: fmpq) -> int:
+        return int(np.searchsorted(self.firsts, int(value / self.unit), side="right")) - 1
 
     def absent(self, index: int) -> list[int]:
-        """The players outside one coalition that has the sum at ``index``."""
-        left, absent = self.sums[index], []
+        """The players outside one coalition that has the sum at ``index`` of the `totals`."""
+        left, absent = self.firsts[index], []
         players = [player for player, w in enumerate(self.weights) if w]
         for player, before in zip(players[::-1], self.reach[-2::-1], strict=True):
             if left in before:
@@ -60,10 +77,8 @@ class WeightedVote:
     def values(self, worths: Sequence[Scalar]) -> list[Scalar]:
         """Each player's Shapley value, given the worth of each of the `totals`."""
         players = len(self.voting)
-        counts = np.zeros(
-            (players + 1, len(self.sums)), np.int64 if players <= _MOST_PLAYERS_IN_64_BITS else object
-        )
-        counts[0, np.searchsorted(self.sums, 0)] = 1
+        counts = np.zeros((players + 1, len(self.grid)), self.integer)
+        counts[0, np.searchsorted(self.grid, 0)] = 1
         moves = {w: self._moves(w) for w in set(self.voting)}
         for joined, w in enumerate(self.voting, 1):
             start, end = moves[w]
@@ -71,23 +86,28 @@ class WeightedVote:
 
         # Runs of sums with one worth are added up together, in NumPy.
         changes = [place for place in range(1, len(worths)) if worths[place] != worths[place - 1]]
-        run = np.searchsorted(changes, np.arange(len(worths)), side="right")
+        run = np.searchsorted(self.firsts[changes], self.grid, side="right")
         run_worths = [worths[place] for place in (0, *changes)]
         by_weight = {w: self._value(counts[:players].copy(), *moves[w], run, run_worths) for w in moves}
         return [by_weight.get(w, fmpq(0)) for w in self.weights]
 
-    def _moves(self, w: int) -> tuple[np.ndarray, np.ndarray]:
+    def _moves(self, w: int) -> tuple[Places, Places]:
         """The places of the sums to which ``w`` can be added, and the places of the results."""
-        end = np.searchsorted(self.sums, self.sums + w).clip(max=len(self.sums) - 1)
-        start = np.flatnonzero(self.sums[end] == self.sums + w)
+        if self.is_dense:
+            low, high = slice(0, -abs(w)), slice(abs(w), None)
+            return (low, high) if w > 0 else (high, low)
+        end = np.searchsorted(self.grid, self.grid + w).clip(max=len(self.grid) - 1)
+        start = np.flatnonzero(self.grid[end] == self.grid + w)
         return start, end[start]
 
     def _value(
-        self, others: np.ndarray, start: np.ndarray, end: np.ndarray, run: np.ndarray, worths: list[Scalar]
+        self, others: np.ndarray, old: Places, new: Places, run: np.ndarray, worths: list[Scalar]
     ) -> Scalar:
         players = len(others)
         for size in range(1, players):
-            others[size, end] -= others[size - 1, start]
+            others[size, new] -= others[size - 1, old]
+        places = np.arange(len(run))
+        start, end = places[old], places[new]
         crosses = run[start] != run[end]
         start, end = start[crosses], end[crosses]
         if not len(start):

@@ -42,9 +42,10 @@ def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, 
     gap = value - observed
     if vanishes(gap):
         return {}
-    if not (event := equal(value, observed)):
-        raise impossible(node)
+    event = equal(value, observed)
     if not is_random(gap):
+        if not event:
+            raise impossible(node)
         raise NotApplicable(
             f"The observed {node} has no noise, so it constrains parameters. Give them values."
         )
@@ -57,7 +58,12 @@ def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, 
     likelihood *= weight
     law.likelihood = likelihood if is_random(likelihood) or not likelihood else ONE
     # An event of probability 0 is still possible where a density would describe it.
-    if not solved and _varies_continuously(gap) and (flags_of(gap) & PARAMETRIC or not law.chance()):
+    if (
+        event
+        and not solved
+        and _varies_continuously(gap)
+        and (flags_of(gap) & PARAMETRIC or not law.chance())
+    ):
         raise no_closed_form(f"The equation of {node} cannot be solved for its noise")
     if not law.likelihood:
         raise impossible(node)
