@@ -140,6 +140,7 @@ def rows():
         "Product of 40 changing factors": shapes.product(40),
         "Vote of 40 at an inner node": shapes.inner_vote(40),
         "Double majority, 27 voters": shapes.two_chambers(27),
+        "10 rock throwers": shapes.rocks(10),
         "7 districts of 5 voters": shapes.districts(7, 5),
         "Sparse, 1,000 thresholds deep": shapes.sparse(1000, "thresholds"),
         "Sparse, 1,000 linear nodes, products in the outcome": shapes.sparse(1000, "linear"),

@@ -133,3 +133,10 @@ def product(factors, seed=0):
 def chain(nodes, equation):
     lines = [f"N{i + 1} = {equation.format(p=f'N{i}', i=i)}" for i in range(nodes)]
     return "\n".join(lines), *_change(["N0"])
+
+
+def rocks(throwers):
+    """Each rock hits only if no earlier one has."""
+    lines = [f"H{i} = T{i}" + "".join(f" and not H{j}" for j in range(i)) for i in range(throwers)]
+    outcome = " or ".join(f"H{i}" for i in range(throwers))
+    return "\n".join([*lines, f"Y = {outcome}"]), *_change(f"T{i}" for i in range(throwers))

@@ -32,7 +32,7 @@ def network_statements(text: str, file: str) -> Statements:
     try:
         network = json.loads(text, parse_float=decimal, parse_int=decimal, object_pairs_hook=unique)
     except json.JSONDecodeError as error:
-        advice = "This is not valid JSON; numbers take a decimal point, not a comma"
+        advice = "Plain JSON has no comments, trailing commas or decimal commas"
         raise Source(text, file).error(f"{error.msg}. {advice}.", error.pos) from None
     except RecursionError:
         raise ModelError(f"{file} is nested too deeply. A Gaussian network is {_LAYOUT}.", file) from None

@@ -222,6 +222,8 @@ def test_layered_products():
 
 def test_wide_games():
     assert set(flow(*shapes.vote([1] * 100, 10)).edges.values()) == {Rational(1, 100)}
+    rocks = flow(*shapes.rocks(8))
+    assert {rocks[f"T{i}"] for i in range(8)} == {Rational(1, 8)}
     council = flow(*shapes.vote([7] * 5 + [1] * 10, 39))
     assert (council["V0"], council["V14"]) == (Rational(421, 2145), Rational(4, 2145))
     names = [f"X{i}" for i in range(40)]

@@ -115,15 +115,21 @@ class Schedule:
         limits = thresholds(uses, node, varying)
         return limits and [apply("+", limit, apply("neg", shift)) for limit in limits]
 
+    def _is_worth_folding(self, node: str) -> bool:
+        inputs, term = self.inputs[node], self.terms.get(node)
+        if isinstance(term, Apply) and term.op in ("and", "or") and len(inputs) > 2:
+            # Inputs that feed each other keep several games open at once, and one truth value is less to hold.
+            siblings = set(inputs)
+            if any(not siblings.isdisjoint(self.inputs[name]) for name in inputs):
+                return True
+        # Otherwise it frees registers only where the inputs have few other readers.
+        return len(inputs) >= _WIDE and len(inputs) ** 2 >= 2.5 * sum(
+            len(self.readers[name]) for name in inputs
+        )
+
     def _order(self) -> None:
         order = ancestors_first(self.inputs, [ROOT, self.problem.outcome], AssertionError)
-        # Folding frees registers only where the inputs have few other readers.
-        folded = {
-            node: set(inputs)
-            for node in order
-            if len(inputs := self.inputs[node]) >= _WIDE
-            and len(inputs) ** 2 >= 2.5 * sum(len(self.readers[name]) for name in inputs)
-        }
+        folded = {node: set(self.inputs[node]) for node in order if self._is_worth_folding(node)}
         carried: dict[str, list[str]] = {node: [] for node in folded}
         done: set[str] = set()
         pending = order[::-1]
