@@ -202,6 +202,44 @@ def test_standard_errors_match_the_spread_between_samples(rows):
         assert flows[0].stderr[edge] == pytest.approx(error, rel=0.3)
 
 
+def test_resamples_solved_together_equal_those_solved_one_by_one(monkeypatch):
+    parents = {"U0": [], "W": ["U0"], "Z": ["W"], "X": ["Z"], "M": ["X"], "Y": ["X", "M", "Z", "U0"]}
+    truth = BinaryModel(parents, random.Random(2))
+
+    def errors():
+        joint = sr.Joint.from_data(truth.sample(3_000, 0))
+        return sr.attribute(truth.diagram, joint, {"X": 0, "Z": 0}, {"X": 1, "Z": 1}, "Y", bootstrap=9).stderr
+
+    together = errors().edges
+    assert len(together) == 4 and min(together.values()) > 0
+    monkeypatch.setattr("symrsv.identification.tables.MAX_CELLS", 100)
+    assert errors().edges == pytest.approx(together)
+    monkeypatch.setattr("symrsv.attribution.bootstrap._CELLS_AT_ONCE", 1)
+    assert errors().edges == pytest.approx(together)
+
+
+def test_an_outcome_that_is_always_0_does_not_hide_an_empty_cell():
+    table = sr.Joint([[1, 0], [0, 0]], ["X", "Y"])
+    with pytest.raises(sr.UndefinedValue, match="X=1, which has probability 0"):
+        sr.attribute(sr.Diagram("X -> Y"), table, *CHANGE, "Y")
+    data = sr.Joint.from_data({"Z": [0, 0, 1], "X": [0, 1, 0], "Y": [0, 0, 0]})
+    with pytest.raises(sr.UndefinedValue, match="X=1, Z=1, which has no rows"):
+        sr.attribute(sr.read_graph("example:back-door"), data, *CHANGE, "Y")
+
+
+def test_a_large_outcome_loses_no_digits():
+    data = {"X": [0, 0, 0, 1, 1, 1], "Y": [10**17 + y for y in (0, 0, 1, 0, 1, 1)]}
+    flow = sr.attribute(sr.Diagram("X -> Y"), sr.Joint.from_data(data), *CHANGE, "Y")
+    assert (flow.total, flow.before) == pytest.approx((1 / 3, 1e17)) and 0.1 < flow.stderr.total < 1
+
+
+def test_the_command_hides_nodes(tmp_path, capsys):
+    (tmp_path / "graph").write_text("X <- U -> Y; X -> Y")
+    call = ["attribute", str(tmp_path / "graph"), "--change", "X=0:1", "--outcome", "Y"]
+    assert (main(call), main([*call, "--hidden", "U"])) == (0, 2)
+    assert "Not even the total effect" in capsys.readouterr().err
+
+
 def test_sparse_data_fall_back_on_the_graphs_own_terms():
     """No row has X=1 with Z=1, but only P(M | X) and P(Y | M,Z) are needed."""
     rows = [(z, x, m, m * z) for z, x in [(0, 0), (1, 0), (0, 1)] for m in (0, 1, x)]

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symrsv.attribution.plan import Changes, Plan
+from symrsv.attribution.bootstrap import standard_errors
+from symrsv.attribution.plan import Changes, Mean, Plan
 from symrsv.errors import Error, InvalidGraph, TooLarge, UndefinedValue
 from symrsv.flow import Flow, StandardErrors
 from symrsv.formats.listing import name_of, quoted
 from symrsv.identification import Graph, Joint
 from symrsv.identification.graphs import name_list
 from symrsv.identification.joint import check_joint
+
+MAX_RESAMPLES = 20_000
 
 
 def attribute(
@@ -34,9 +37,10 @@ def attribute(
     """
     if joint is not None:
         check_joint(joint)
-    if not isinstance(bootstrap, Integral) or bootstrap < 0 or bootstrap == 1:
+    if not isinstance(bootstrap, Integral) or not (bootstrap == 0 or 2 <= bootstrap <= MAX_RESAMPLES):
         raise Error(
-            f"bootstrap is a number of resamples: 0 for none, or at least 2. It cannot be {bootstrap!r}."
+            f"bootstrap is a number of resamples: 0 for none, or from 2 to {MAX_RESAMPLES:,}. It cannot be "
+            f"{bootstrap!r}."
         )
     if seed is not None and (not isinstance(seed, Integral) or seed < 0):
         raise Error(f"The seed is a whole number from 0 up, or None. It cannot be {seed!r}.")
@@ -45,21 +49,30 @@ def attribute(
         raise InvalidGraph("A flow has one outcome. Name one node.")
     plan = Plan(graph, joint, _changes(background, foreground, joint), outcomes[0])
     try:
-        values, before, after = plan.solve(joint)
+        solved = plan.solve(joint)
     except (UndefinedValue, TooLarge):
         if joint is None:
             raise
         plan.use_local_terms()
-        values, before, after = plan.solve(joint)
-
+        solved = plan.solve(joint)
+    values = {key: _tidy(value.item(), joint) for key, value in solved.items()}
     errors = None
     if bootstrap and joint is not None and joint.sample_size:
-        rng = np.random.default_rng(seed)
-        draws = [plan.solve(resample)[0] for resample in joint.resamples(bootstrap, rng)]
-        spreads = {key: float(np.std([draw[key] for draw in draws], ddof=1)) for key in values}
+        spreads = standard_errors(plan, joint, bootstrap, seed)
         errors = StandardErrors(**plan.fields(spreads), kind="statistical")
-    method = f"identification from a {graph.title}"
-    return Flow(**plan.fields(values), before=before, after=after, method=method, stderr=errors)
+    return Flow(
+        **plan.fields(values),
+        before=values[Mean.BEFORE],
+        after=values[Mean.AFTER],
+        method=f"identification from a {graph.title}",
+        stderr=errors,
+    )
+
+
+def _tidy(value: Any, joint: Joint | None) -> Any:
+    if joint is None:
+        return value
+    return sympy.factor(value) if joint.exact else value + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
 def _changes(background: Any, foreground: Any, joint: Joint | None) -> Changes:

@@ -1,10 +1,11 @@
 """The games of the root and of each source, as formulas in the observed distribution and as arrays of worths.
 
-An array has one axis of length 2 for each player: out of the coalition, then in it.
+An array has one axis of length 2 for each player: out of the coalition, then in it. Its last axis runs over
+the copies of the distribution, of which only the bootstrap has several.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -78,24 +79,24 @@ class Districts:
         return scope.summed(summed, sympy.Mul(*factors))
 
 
-def average_over_coalitions(worths: np.ndarray, players: int) -> Any:
-    """The mean over the last axes, with Shapley's weights for the coalitions that another player joins."""
-    number = (lambda ratio: sympy.Rational(int(ratio.p), int(ratio.q))) if worths.dtype == object else float
-    by_size = np.array([number(weight(size, players + 1)) for size in range(players + 1)], dtype=worths.dtype)
+def average_over_coalitions(worths: np.ndarray, players: int) -> np.ndarray:
+    """The mean over the last players, with Shapley's weights for the coalitions that another player joins."""
+    exact = worths.dtype == object
+    ratios = (weight(size, players + 1) for size in range(players + 1))
+    by_size = np.array([sympy.Rational(int(ratio.p), int(ratio.q)) for ratio in ratios], dtype=worths.dtype)
     sizes = np.zeros(1, dtype=np.intp)
     for _ in range(players):
         sizes = np.concatenate([sizes, sizes + 1])
-    terms = worths.reshape(*worths.shape[: worths.ndim - players], -1) * by_size[sizes]
-    if worths.dtype != object:
-        return np.asarray(terms.sum(axis=-1))
+    kept = worths.shape[: -players - 1]
+    terms = worths.reshape(*kept, len(sizes), -1) * by_size[sizes, None]
+    if not exact:
+        return terms.sum(axis=-2)
     # SymPy adds many terms at once much faster than one by one.
     sums = [sympy.Add(*row) for row in terms.reshape(-1, len(sizes))]
-    return np.array(sums, dtype=object).reshape(terms.shape[:-1])
+    return np.array(sums, dtype=object).reshape(*kept, 1)
 
 
-def shapley_values(worths: np.ndarray) -> list[Any]:
-    gains = (np.diff(worths, axis=player) for player in range(worths.ndim))
-    return [
-        average_over_coalitions(gain.reshape((2,) * (worths.ndim - 1)), worths.ndim - 1).item()
-        for gain in gains
-    ]
+def shapley_values(worths: np.ndarray) -> list[np.ndarray]:
+    players = worths.ndim - 1
+    gains = (np.diff(worths, axis=player).squeeze(player) for player in range(players))
+    return [average_over_coalitions(gain, players - 1) for gain in gains]

@@ -1,7 +1,9 @@
 """Which values a graph identifies, and how each follows from a distribution."""
 
 import itertools
+import math
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,11 @@ import sympy
 
 from symrsv.attribution.conservation import Conservation, Edge
 from symrsv.attribution.games import Districts, Game, average_over_coalitions, shapley_values, simplified_mean
-from symrsv.errors import NotIdentifiable, TooLarge
+from symrsv.errors import Error, NotIdentifiable, TooLarge
 from symrsv.formats.listing import quoted
 from symrsv.identification import Graph, Joint, identify
 from symrsv.identification.evaluation import tabulate
-from symrsv.identification.structure import closure, members
+from symrsv.identification.structure import closure, mask_of, members
 from symrsv.model.question import Outline
 
 # A game's players are the changing sources, or the other ones and one source's edges.
@@ -23,8 +25,14 @@ MAX_PLAYERS_IN_FORMULAS = 10
 Changes = dict[str, list[Any]]  # A source's background, then its foreground if that differs.
 
 
+class Mean(Enum):
+    """Keys for the outcome's mean, which no node's name can equal."""
+
+    BEFORE, AFTER, CHANGE = range(3)
+
+
 class Plan:
-    """The part of the work that depends only on the graph."""
+    """The part of the work that is the same for every weighting of the data."""
 
     def __init__(self, graph: Graph, joint: Joint | None, changes: Changes, outcome: str) -> None:
         effect = identify(graph, list(changes), outcome)
@@ -34,7 +42,7 @@ class Plan:
         self.outline, self.edges = _outline(graph, changes, outcome)
         self.sources = [name for name in changes if name in self.outline.nodes]
         self.moving = [name for name in self.sources if len(changes[name]) > 1]
-        self.limit = MAX_PLAYERS_IN_FORMULAS if joint is None else MAX_PLAYERS
+        self.origin, self.scores = _scores(joint, outcome)
         players = [sympy.Symbol(name) for name in self.moving]
         self.root = Game(simplified_mean(effect), players)
         diagram = graph.representative()
@@ -87,24 +95,25 @@ class Plan:
         self.root = self.root._replace(formula=self.districts.mean({}, shorten=False))
 
     def _worths(self, game: Game, joint: Joint | None) -> np.ndarray:
-        if len(game.players) > self.limit:
+        limit = MAX_PLAYERS_IN_FORMULAS if joint is None else MAX_PLAYERS
+        if len(game.players) > limit:
             raise TooLarge(
                 f"A game has {len(game.players)} players (changing sources, and the edges out of one), and "
-                f"the limit {'for formulas ' * (joint is None)}is {self.limit}. Change fewer sources, or "
+                f"the limit {'for formulas ' * (joint is None)}is {limit}. Change fewer sources, or "
                 "hide some mediators."
             )
         states = {player: self.changes[player.name] for player in game.players}
         states |= {sympy.Symbol(name): self.changes[name] for name in self.sources if name not in self.moving}
         if joint is not None:
-            return tabulate(game.formula, joint, states)
+            return tabulate(game.formula, joint, states, self.scores)
         worlds = (dict(zip(states, world, strict=True)) for world in itertools.product(*states.values()))
         formulas = np.array([game.formula.xreplace(world) for world in worlds], dtype=object)
-        return formulas.reshape((2,) * len(game.players))
+        return formulas.reshape(*[2] * len(game.players), 1)
 
-    def solve(self, joint: Joint | None) -> tuple[dict[Any, Any], Any, Any]:
-        """The identified values by edge, by node and, under None, in total; and the mean before and after."""
+    def solve(self, joint: Joint | None) -> dict[Any, np.ndarray]:
+        """The identified values by edge and by node, and the three ``Mean``s; each for all copies."""
         root = self._worths(self.root, joint)
-        before, after = root.item(0), root.item(-1)
+        before, after = root.reshape(-1, root.shape[-1])[[0, -1]]
         values: dict[Any, Any] = dict.fromkeys(self.still, before - before)
         values |= zip(self.moving, shapley_values(root), strict=True)
         for source, (game, children) in self.games.items():
@@ -118,11 +127,8 @@ class Plan:
             values[self.outcome] = after - before
         if self.conservation:
             values = self.conservation.solve(values)
-        values[None] = after - before
-        if joint is None:
-            return values, before, after
-        tidy = sympy.factor if joint.exact else lambda value: float(value) + 0.0
-        return {key: tidy(value) for key, value in values.items()}, tidy(before), tidy(after)
+        means = {Mean.BEFORE: before + self.origin, Mean.AFTER: after + self.origin}
+        return values | means | {Mean.CHANGE: after - before}
 
     def fields(self, values: Mapping[Any, Any]) -> dict[str, Any]:
         """What a flow and its standard errors have in common."""
@@ -136,9 +142,26 @@ class Plan:
             "outline": self.outline,
             "edges": {edge: values[edge] for edge in self.edges if edge in values},
             "nodes": {node: values[node] for node in self.outline.nodes if node in values},
-            "total": values[None],
+            "total": values[Mean.CHANGE],
             "unidentified": unidentified,
         }
+
+
+def _scores(joint: Joint | None, outcome: str) -> tuple[Any, list[Any]]:
+    """The outcome's state nearest to 0, and all its states counted from there, so that no digits are lost."""
+    if joint is None:
+        return 0, []
+    joint.require([outcome])
+    try:
+        numbers = [state if isinstance(state, int) else float(state) for state in joint.states[outcome]]
+        if all(map(math.isfinite, numbers)):
+            origin = min(numbers, key=abs)
+            return origin, [number - origin for number in numbers]
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Error(
+        f"{quoted(outcome)} has states that are not finite numbers, so it has no mean. Code it as numbers."
+    )
 
 
 def _outline(graph: Graph, changes: Changes, outcome: str) -> tuple[Outline, list[Edge]]:
@@ -147,7 +170,7 @@ def _outline(graph: Graph, changes: Changes, outcome: str) -> tuple[Outline, lis
     sources, last = graph.mask(list(changes)), graph.mask(outcome)
     above = closure(structure.possible_parents, last, ~sources)
     starts = [node for node in members(sources) if structure.possible_children[node] & above]
-    start = sum(1 << node for node in starts)
+    start = mask_of(starts)
     between = closure(structure.possible_children, start, above & ~last) & ~start
     order = [*starts, *graph.representative().ordered(between), *members(last)] if starts else []
     place = {node: number for number, node in enumerate(order)}

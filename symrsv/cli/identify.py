@@ -7,7 +7,7 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
-from symrsv.errors import TooLarge
+from symrsv.errors import InvalidGraph, TooLarge
 from symrsv.inputs import normalise
 
 if TYPE_CHECKING:
@@ -21,16 +21,25 @@ def add_graph_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--kind", choices=["diagram", "mag", "pag"], type=str.lower, help="where the file cannot tell"
     )
-    parser.add_argument("--coding", choices=["causal-learn", "pcalg"], help="of a matrix that cannot tell")
+    parser.add_argument(
+        "--coding", choices=["causal-learn", "pcalg"], type=str.lower, help="of a matrix that cannot tell"
+    )
+    parser.add_argument(
+        "--hidden", metavar="U", action="append", help="nodes of a diagram that are not observed"
+    )
     parser.add_argument("--repair", action="store_true", help="correct an invalid PAG's marks, and say which")
 
 
 def load_graph(arguments: argparse.Namespace) -> Graph:
     from symrsv.formats.graphs import read_graph
     from symrsv.formats.listing import edge_text
-    from symrsv.identification import PAG
+    from symrsv.identification import PAG, Diagram
 
     graph = read_graph(arguments.graph, arguments.kind, arguments.coding)
+    if arguments.hidden:
+        if not isinstance(graph, Diagram):
+            raise InvalidGraph(f"A {graph.title} has only observed nodes. Leave out --hidden.")
+        return graph.hide(_names(arguments.hidden, graph))
     if not (arguments.repair and isinstance(graph, PAG)):
         return graph
     for old, new in graph.repairs():

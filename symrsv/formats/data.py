@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "."}
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _RANGE = re.compile(r"[<>≤≥]=?\s*[\d.]+|[\d.]+\s*(?:\+|[-–]\s*[\d.]+)")
+_TRUTHS = {"true", "false"}
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _LINES_SEARCHED = 20
 
@@ -64,16 +65,7 @@ def _header(lines: list[str], names: Collection[str]) -> tuple[int, str, list[st
     if any("\0" in line for line in lines):
         raise UnicodeDecodeError("utf-8", b"", 0, 0, "null byte")
     candidates = [
-        (
-            number,
-            delimiter,
-            [
-                cell.strip()
-                for cell in next(
-                    csv.reader([normalise(line).strip("\n")], delimiter=delimiter, skipinitialspace=True)
-                )
-            ],
-        )
+        (number, delimiter, _cells(line, delimiter))
         for number, line in enumerate(lines)
         for delimiter in ",;\t|"
     ]
@@ -86,11 +78,16 @@ def _header(lines: list[str], names: Collection[str]) -> tuple[int, str, list[st
         if name not in header:
             raise Error(
                 f"there is no column {quoted(name)}.{suggestion(name, header)} The first line must name the "
-                "columns; hide a node that was not measured."
+                "columns; pass a node that was not measured to --hidden."
             )
         if header.count(name) > 1:
             raise Error(f"two columns are called {quoted(name)}. Remove one.")
     return number, delimiter, header
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    reader = csv.reader([normalise(line).strip("\n")], delimiter=delimiter, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader)]
 
 
 def _cleaned(name: str, column: pd.Series) -> pd.Series:
@@ -107,10 +104,8 @@ def _cleaned(name: str, column: pd.Series) -> pd.Series:
             raise fault(cell, "which is a missing value. Drop or fill such rows.")
         if re.fullmatch(r"-?\d+,\d+", text):
             raise fault(cell, "with a decimal or a thousands comma. Write numbers as in 1234.5.")
-        if (other := spellings.setdefault(text.casefold(), text)) != text and text.casefold() not in (
-            "true",
-            "false",
-        ):
+        other = spellings.setdefault(text.casefold(), text)
+        if other != text and text.casefold() not in _TRUTHS:
             raise fault(cell, f"and {excerpt(other)} elsewhere. Spell each state one way.")
 
     numbers = {
@@ -124,7 +119,7 @@ def _cleaned(name: str, column: pd.Series) -> pd.Series:
         values = {
             cell: int(cells[cell]) if cells[cell].isdecimal() else number for cell, number in numbers.items()
         }
-    elif spellings.keys() <= {"true", "false"}:
+    elif spellings.keys() <= _TRUTHS:
         values = {cell: text.casefold() == "true" for cell, text in cells.items()}
     elif column.isin(numbers).mean() > 0.5:
         for cell, text in cells.items():

@@ -24,12 +24,19 @@ def parse_dot(text: str) -> Listing:
         if name in listing.nodes:
             raise InvalidGraph(f"Two nodes are called {excerpt(name)}. Give each its own label.")
         names[node] = listing.add_node(name)
+        # DoWhy marks a hidden node with the first, and dagitty with the second.
+        if _denied(attributes.get("observed", "yes")) or not _denied(attributes.get("latent", "no")):
+            listing.hidden.append(names[node])
     for first, sign, second, attributes in statements.edges:
         if sign not in ("->", "--"):
             raise InvalidGraph(f"DOT has no edge {sign}. Write -> with dir=both, arrowtail and arrowhead.")
-        if attributes.get("style") != "invis":
+        if "invis" not in attributes.get("style", ""):
             listing.add_edge(names[first], _marks(sign, attributes), names[second])
     return listing
+
+
+def _denied(value: str) -> bool:
+    return value.lower() in ("no", "false", "0")
 
 
 def _name(node: str, label: str) -> str:
@@ -47,9 +54,9 @@ def _marks(sign: str, attributes: Attributes) -> tuple[str, str]:
     for end in ("arrowtail", "arrowhead"):
         shape = attributes.get(end) or "normal"
         if end not in _DRAWN[direction]:
-            if _MARKS.get(shape) == CIRCLE:
+            if attributes.get(end) not in (None, "", "none"):
                 warnings.warn(
-                    f"{end}={shape} is ignored, as in Graphviz, on edges without dir=both.", stacklevel=1
+                    f"{end}={shape} is ignored, as in Graphviz, on an edge without dir=both.", stacklevel=1
                 )
             shape = "none"
         if shape not in _MARKS:

@@ -52,7 +52,7 @@ def keyword(text: str) -> str | None:
 
 
 def parse_statements(text: str, dot: bool) -> Statements:
-    """With ``dot``, the words ``node``, ``edge`` and ``subgraph`` are keywords and not names."""
+    """``graph`` is a keyword and not a name; with ``dot``, so are ``node``, ``edge`` and ``subgraph``."""
     header = _HEADER.match(text)
     assert header
     parser = _Parser(text, header.end(), dot)
@@ -96,7 +96,10 @@ class _Parser:
         return self.at(sign) and bool(self.advance())
 
     def at_keyword(self, *words: str) -> bool:
-        return self.dot and self.token.kind == "word" and self.token.text.lower() in words
+        word = self.token.text if self.token.kind == "word" else None
+        if self.dot:
+            return word is not None and word.lower() in words
+        return word == "graph" and word in words
 
     def fail(self, expected: str) -> NoReturn:
         line = self.text.count("\n", 0, self.token.position) + 1

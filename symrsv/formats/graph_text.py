@@ -16,6 +16,7 @@ _EDGE = re.compile(
         )
     )
 )
+_ATTACHED_CIRCLE = re.compile(rf"(?<!{NAME_CHARACTER})({NAME_CHARACTER}++)(?<=o)->|<-(o{NAME_CHARACTER}+)")
 _SEPARATORS = re.compile(r"[\s;]*+(?:#.*)?")
 _STATEMENT_END = re.compile(r"\s*+(?:[;#]|$)")
 
@@ -24,11 +25,20 @@ def parse_graph_text(text: str) -> Listing:
     if len(text) > MAX_FILE_BYTES:
         raise TooLarge(f"The graph's text is past the limit of {MAX_FILE_BYTES:,} characters.")
     listing = Listing()
-    for number, line in enumerate(normalise(text).split("\n"), 1):
+    text = normalise(text)
+    for number, line in enumerate(text.split("\n"), 1):
         try:
             _read_line(line, listing)
         except InvalidGraph as error:
             raise InvalidGraph(f"Line {number}: {error}") from None
+    for match in _ATTACHED_CIRCLE.finditer(re.sub("#.*", "", text)):
+        name = match[1] or match[2]
+        rest = name[:-1] if match[1] else name[1:]
+        if name in listing.nodes and rest in listing.nodes:
+            raise InvalidGraph(
+                f"In {excerpt(match[0])}, the o may be a circle beside {rest} or part of the name {name}. "
+                "Put a space on the side of it that you mean."
+            )
     return listing
 
 

@@ -19,6 +19,7 @@ def read_graph(path: FilePath, kind: str | None = None, coding: str | None = Non
     """
     if not isinstance(path, str | os.PathLike):
         raise InvalidGraph("read_graph takes a file's path. For a matrix in memory, use PAG.from_matrix.")
+    kind, coding = (option.lower() if isinstance(option, str) else option for option in (kind, coding))
     for option, value, allowed in ("kind", kind, list(KINDS)), ("coding", coding, list(matrix.CODINGS)):
         if value is not None and value not in allowed:
             raise InvalidGraph(f"{option} must be one of {', '.join(allowed)}, not {value!r}.")

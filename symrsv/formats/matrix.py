@@ -22,10 +22,10 @@ def _rows(text: str) -> list[str]:
 
 def is_matrix(text: str) -> bool:
     """Whether the first lines hold no edge, and some have a number that follows another cell."""
-    rows = [
-        row.partition("#")[0][-200:] for row in _rows(text)[:10] if not re.search(r"--|->|<-|o-o|[→←↔`]", row)
-    ]
-    return len(rows) == len(_rows(text)[:10]) and any(_NUMERIC_CELL.search(row) for row in rows)
+    rows = _rows(text)[:10]
+    if any(re.search(r"--|->|<-|o-o|[→←↔`]", row) for row in rows):
+        return False
+    return any(_NUMERIC_CELL.search(row.partition("#")[0][-200:]) for row in rows)
 
 
 def parse_matrix(text: str, coding: str | None) -> Listing:
@@ -101,7 +101,7 @@ def decode_matrix(
     cells: dict[tuple[int, int], int] = {}
     for i, row in enumerate(rows):
         for j, cell in enumerate(row):
-            value = 0 if cell == "0" else _number(cell)
+            value = _number(cell)
             if value is None or value not in range(-1, _TWO_ARROWS + 1):
                 raise InvalidGraph(
                     f"Row {i + 1}, column {j + 1} of the matrix holds {excerpt(str(cell))}, which is no edge "

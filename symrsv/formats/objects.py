@@ -9,6 +9,8 @@ from symrsv.formats.matrix import decode_matrix
 
 
 def from_edges(edges: Iterable[Sequence[Any]], nodes: Iterable[Any]) -> Listing:
+    if not isinstance(edges, Iterable):
+        raise InvalidGraph('The edges are a list, such as [("A", "-->", "B"), ("B", "C")].')
     listing = Listing()
     for node in nodes:
         listing.add_node(node)
@@ -46,7 +48,7 @@ def from_matrix(matrix: Any, names: Sequence[Any] | None, coding: str | None) ->
             matrix = matrix.loc[matrix.columns]
         names, matrix = list(matrix.columns) if names is None else names, matrix.to_numpy()
     try:
-        rows = [list(row) for row in matrix]
+        rows = [list(row) for row in (matrix.tolist() if hasattr(matrix, "tolist") else matrix)]
     except TypeError:
         raise InvalidGraph("A matrix is an array or a list of rows, each a list of edge marks.") from None
     return decode_matrix(rows, names, coding)

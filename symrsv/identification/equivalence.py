@@ -51,11 +51,8 @@ def mag_of(diagram: Structure) -> Structure:
             exits = image(diagram.spouses, above) & ~above
             unrelated = image(descendants, exits) & district & ~ancestors[node] & ~descendants[node]
             for other in members(unrelated & (bit - 1)):
-                if (
-                    closure(diagram.spouses, exits & ancestors[other], ancestors[node] | ancestors[other])
-                    >> other
-                    & 1
-                ):
+                within = ancestors[node] | ancestors[other]
+                if closure(diagram.spouses, exits & ancestors[other], within) >> other & 1:
                     spouses[node] |= 1 << other
                     spouses[other] |= bit
     return Structure(transposed(parents), spouses)

@@ -77,8 +77,6 @@ class Algebra:
 
     def conditional(self, head: int, given: int) -> Conditional:
         """P(head | given), with the condition cut down to what matters."""
-        if given.bit_count() == 1 and given & self.diagram.ancestors[head.bit_length() - 1]:
-            return Conditional(head, given)  # Saves a search down each link of a long chain.
         if (head, given) not in self._boundaries:
             self._boundaries[head, given] = given and self.diagram.boundary(head, given)
         return Conditional(head, self._boundaries[head, given])

@@ -4,29 +4,37 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import sympy
 
-from symrsv.errors import Error, UndefinedValue
+from symrsv.errors import UndefinedValue
 from symrsv.formats.listing import quoted
-from symrsv.identification.joint import Joint, totals
+from symrsv.identification.joint import Joint
 from symrsv.identification.tables import Axis, Table, product, sum_of_product, table_axes
 from symrsv.identification.terms import Bound, Event, P, Sum
 
 _MAX_IDLE_TRIES = 200
+# The fault of a condition at a spare place. It is the lowest, so that a message names the cause behind it.
+_SPARE_FAULT = 1
+_SPARE_EVENT = "states that never occur"
 
 Scope = Mapping[sympy.Symbol, Axis]
 
 
 def tabulate(
-    expression: sympy.Expr, joint: Joint, states: Mapping[sympy.Symbol, Sequence[Any]]
+    expression: sympy.Expr,
+    joint: Joint,
+    states: Mapping[sympy.Symbol, Sequence[Any]],
+    scores: Sequence[Any] = (),
 ) -> np.ndarray:
-    """A formula's values, with one axis for each symbol that has several states. A symbol names its variable.
+    """A formula's values, with an axis for each symbol that has several states, then one for the copies.
 
-    Any other free symbol must be idle. It takes its likeliest state at which the formula is defined.
+    A symbol names its variable. One that ``states`` leaves out must be idle, and takes its likeliest state at
+    which the formula is defined. In a mean, ``scores`` holds the number for each state of the variable.
     """
     codes = {symbol: tuple(joint.code(symbol.name, state) for state in states[symbol]) for symbol in states}
     idle = sorted(expression.free_symbols - states.keys(), key=str)
@@ -34,28 +42,31 @@ def tabulate(
     for row in joint.likeliest_rows([symbol.name for symbol in idle])[:_MAX_IDLE_TRIES] if idle else [0]:
         chosen = {symbol: (int(joint.codes[symbol.name][row]),) for symbol in idle}
         try:
-            return _Evaluator(joint).values(expression, codes | chosen)
+            return _Evaluator(joint, scores).values(expression, codes | chosen)
         except UndefinedValue as error:
             errors.append(error)
     raise errors[0]
 
 
 class _Evaluator:
-    def __init__(self, joint: Joint) -> None:
-        self.joint = joint
+    def __init__(self, joint: Joint, scores: Sequence[Any]) -> None:
+        self.joint, self.scores = joint, scores
+        self.copies = Axis((), joint.copies, sys.maxsize)
         self.axis_numbers = itertools.count()
         # For each term with undefined cells: the number of its first cell, and what those cells mean.
         self.conditions: list[tuple[int, list[Axis], tuple[Axis, ...]]] = []
-        self.fault_count = 1
+        self.fault_count = _SPARE_FAULT + 1
 
     def values(self, expression: sympy.Expr, codes: Mapping[sympy.Symbol, tuple[int, ...]]) -> np.ndarray:
         scope = {
             symbol: Axis((symbol.name,), len(chosen), next(self.axis_numbers), chosen)
             for symbol, chosen in codes.items()
         }
-        axes = table_axes(scope.values())
+        axes = (*table_axes(scope.values()), self.copies)
         table = self.table(expression, scope)
         if table.faults is not None and (fault := int(table.faults.max())):
+            if fault == _SPARE_FAULT:
+                raise self.undefined(f"an event at {_SPARE_EVENT}")
             first, given, varying = next(entry for entry in reversed(self.conditions) if entry[0] <= fault)
             raise self.undefined(f"the event {self.described(given, varying, fault - first)}")
         return np.broadcast_to(table.spread(table.values, axes), [axis.size for axis in axes]).copy()
@@ -76,6 +87,8 @@ class _Evaluator:
         states = {}
         for axis in involved:
             place = places.get(axis, 0)
+            if axis.spare and place == axis.size - 1:
+                return _SPARE_EVENT
             for name in axis.names:
                 code = axis.codes[place] if axis.codes else self.combinations(axis, name)[place]
                 states[name] = self.joint.states[name][code]
@@ -98,27 +111,13 @@ class _Evaluator:
             )
             return sum_of_product(factors, axes.values())
         if isinstance(expression, Bound):
-            return self.numeric_states(scope[expression])
+            axis = scope[expression]
+            scores = [self.scores[code] for code in self.combinations(axis, *axis.names)]
+            return Table((axis,), self.array(scores + [1] * axis.spare))
         if expression.is_Pow:
             return self.power(expression.base, int(expression.exp), scope)
         assert expression.is_Mul, f"identification writes no {expression}"
         return product([self.table(factor, scope) for factor in expression.args])
-
-    def numeric_states(self, axis: Axis) -> Table:
-        (name,) = axis.names
-        number = sympy.Integer if self.joint.exact else float
-        try:
-            values = self.array(
-                [number(self.joint.states[name][code]) for code in self.combinations(axis, name)]
-            )
-        except (TypeError, ValueError):
-            values = None
-        if values is None or not (self.joint.exact or np.isfinite(values).all()):
-            raise Error(
-                f"{quoted(name)} has states that are not finite numbers, so it has no mean. Code it as "
-                "numbers."
-            )
-        return Table((axis,), values) if axis.size > 1 else Table((), values.reshape(()))
 
     def power(self, base: sympy.Expr, exponent: int, scope: Scope) -> Table:
         table = self.table(base, scope)
@@ -136,8 +135,7 @@ class _Evaluator:
     def masses(self, involved: Sequence[Axis]) -> Table:
         """The weight of the rows at each place of some axes."""
         joint, names = self.joint, [name for axis in involved for name in axis.names]
-        rows, masses = joint.cells(names).rows, joint.masses(names)
-        axes = table_axes(involved)
+        rows, axes = joint.cells(names).rows, table_axes([*involved, self.copies])
         labels, kept = np.zeros(len(rows), dtype=np.intp), np.ones(len(rows), dtype=bool)
         for axis in sorted(set(involved), key=lambda axis: axis.number):
             if axis.codes:
@@ -149,7 +147,9 @@ class _Evaluator:
                 places = joint.cells(axis.names).of_row[rows]
             labels = labels * axis.size + places
         shape = [axis.size for axis in axes]
-        return Table(axes, totals(labels[kept], masses[kept], math.prod(shape)).reshape(shape))
+        values = np.full(math.prod(shape), self.array(sympy.S.Zero)).reshape(-1, joint.copies)
+        values[labels[kept]] = joint.masses(names)[kept]
+        return Table(axes, values.reshape(shape))
 
     def conditional(self, term: P, scope: Scope) -> Table:
         head, given = (list(dict.fromkeys(scope[event.value] for event in part)) for part in term.args)
@@ -160,12 +160,15 @@ class _Evaluator:
         if not empty.any():
             return Table(both.axes, values)
         numbers = self.fault_count + np.arange(empty.size).reshape(empty.shape)
+        for place, axis in enumerate(both.axes):
+            if axis.spare and axis in given:
+                np.moveaxis(numbers, place, 0)[-1] = _SPARE_FAULT
         self.conditions.append((self.fault_count, given, condition.axes))
         self.fault_count += empty.size
         return Table(both.axes, values, np.broadcast_to(np.where(empty, numbers, 0), values.shape))
 
     def summed_axes(self, total: Sum) -> dict[Bound, Axis]:
-        """Variables that always appear together share an axis, of only the combinations that occur."""
+        """Variables that always appear together share an axis, of the combinations that occur."""
         places: dict[sympy.Basic, set[Any]] = {symbol: set() for symbol in total.bound_symbols}
         walk = sympy.preorder_traversal(total.body)
         for part in walk:
@@ -183,6 +186,9 @@ class _Evaluator:
         axes: dict[Bound, Axis] = {}
         for group in groups.values():
             names = tuple(event.name for event in group)
-            axis = Axis(names, len(self.joint.cells(names).rows), next(self.axis_numbers))
+            seen = len(self.joint.cells(names).rows)
+            # A column of one value is a variable whose other states the data did not show.
+            spare = seen < math.prod(max(2, len(self.joint.states[name])) for name in names)
+            axis = Axis(names, seen + spare, next(self.axis_numbers), spare=spare)
             axes |= {event.value: axis for event in group}
         return axes

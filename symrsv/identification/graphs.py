@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import importlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -53,6 +52,7 @@ class Graph:
         self._nodes, self._edges = tuple(listing.nodes), tuple(listing.edges)
         # Numbering by name makes every answer independent of the order in which the graph was written.
         self.names = tuple(sorted(self._nodes, key=natural_key))
+        self._numbers = {name: number for number, name in enumerate(self.names)}
         tables = {edge: [0] * len(self.names) for edge in EDGE_MARKS}
         for first, edge, second in self._edges:
             if edge.startswith("o") and self.kind != "pag":
@@ -75,7 +75,8 @@ class Graph:
     def from_structure(cls, structure: Structure, like: Graph) -> Self:
         """A graph on the nodes of ``like``, with edges that are known to be valid."""
         graph = cls.__new__(cls)
-        graph._nodes, graph.names, graph.structure = like._nodes, like.names, structure
+        graph._nodes, graph.names, graph._numbers = like._nodes, like.names, like._numbers
+        graph.structure = structure
         return graph
 
     @classmethod
@@ -99,15 +100,14 @@ class Graph:
         return cls(from_matrix(matrix, names, coding))
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
-
-    @cached_property
     def _edges(self) -> tuple[Edge, ...]:
-        return tuple(
+        return tuple(self._edges_of(self.structure))
+
+    def _edges_of(self, structure: Structure) -> Iterator[Edge]:
+        return (
             (self.names[a], edge, self.names[b])
             for a in range(len(self.names))
-            for edge, table in zip(EDGE_MARKS, self.structure.tables, strict=True)
+            for edge, table in zip(EDGE_MARKS, structure.tables, strict=True)
             for b in members(table[a])
             if a < b or edge in ("-->", "o->")
         )
@@ -178,7 +178,9 @@ class Graph:
 
     def plot(self, path: FilePath | None = None) -> Any:
         """Draw the graph, and save the picture if there is a ``path``. Needs the ``plot`` extra."""
-        return importlib.import_module("symrsv.display.pictures").plot_graph(self, path)
+        from symrsv.display.pictures import plot_graph
+
+        return plot_graph(self, path)
 
     def _repr_png_(self) -> Any:
         from symrsv.display.notebook import graph_png

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import numbers
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from symrsv.inputs import optional_module, suggestion
 
 # Groupings are kept for reuse until they hold this many row numbers in all.
 _MAX_CACHED_ROWS = 100_000_000
-_BOOTSTRAP_BLOCKS = 2_000
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 class Cells(NamedTuple):
@@ -33,7 +33,12 @@ class Joint:
     Entries that are fractions, integers or SymPy expressions give exact results; floats give floats.
     """
 
+    copies = 1
+    """How many weightings of the rows are held at once. Only the bootstrap has several."""
+
     def __init__(self, table: Any, variables: Iterable[Any]) -> None:
+        if isinstance(variables, set | frozenset):
+            raise Error("A set has no order. Give the variables as a list, in the order of the axes.")
         names = name_list(variables)
         try:
             array = np.asarray(table)
@@ -45,8 +50,9 @@ class Joint:
                 "axis."
             )
         weights = _probabilities(array.ravel())
-        occupied = np.flatnonzero(weights != 0)
-        codes = np.unravel_index(occupied, array.shape)
+        occupied = weights != 0
+        grids = np.indices(array.shape, np.min_scalar_type(max(array.shape)), sparse=True)
+        codes = (np.broadcast_to(grid, array.shape).ravel()[occupied] for grid in grids)
         self._fill(names, [list(range(size)) for size in array.shape], codes, weights[occupied])
         self.sample_size: int | None = None
 
@@ -89,7 +95,13 @@ class Joint:
                     "data. Drop or fill such rows, or leave the column out."
                 )
         joint = cls.__new__(cls)
-        states = [values.tolist() for _, values in factorised]
+        # A single-precision number means the decimal that it prints as.
+        states = [
+            [float(str(value)) for value in values.to_numpy()]
+            if values.dtype == np.float32
+            else values.tolist()
+            for _, values in factorised
+        ]
         joint._fill(names, states, (codes for codes, _ in factorised), np.ones(len(frame)))
         joint.sample_size = len(frame)
         return joint
@@ -97,6 +109,11 @@ class Joint:
     @property
     def exact(self) -> bool:
         return self.weights.dtype == object
+
+    @property
+    def most_cells(self) -> int:
+        """The number of cells in the finest grouping weighed so far."""
+        return max(map(len, self._masses.values()), default=1)
 
     def __repr__(self) -> str:
         source = "" if self.sample_size is None else f", from {self.sample_size:,} rows"
@@ -113,16 +130,14 @@ class Joint:
         """The place of a state among a variable's states. Text such as ``"1"`` may stand for a number."""
         self.require([name])
         states = self.states[name]
-        if isinstance(state, sympy.Number):
-            state = int(state) if state.is_Integer else float(state)
-        if np.ndim(state) == 0 and state in states:
+        with contextlib.suppress(TypeError, ValueError):
             return states.index(state)
-        texts = [name_of(known) for known in states]
-        if name_of(state) in texts:
-            return texts.index(name_of(state))
-        if isinstance(state, str):
-            with contextlib.suppress(ValueError):
-                return states.index(float({"true": "1", "false": "0"}.get(state.casefold(), state)))
+        text, texts = name_of(state), [name_of(known) for known in states]
+        if text in texts:
+            return texts.index(text)
+        with contextlib.suppress(ValueError, OverflowError):
+            number = state if isinstance(state, numbers.Real) else _TRUTHS.get(text.casefold(), text)
+            return states.index(float(number))
         listed = ", ".join(map(repr, states[:10])) + (", ..." if len(states) > 10 else "")
         raise Error(f"{quoted(name)} has no state {excerpt(str(state))}. Its states are {listed}.")
 
@@ -155,56 +170,25 @@ class Joint:
         return Cells(labels if used.all() else (np.cumsum(used) - 1)[labels], rows[used])
 
     def masses(self, names: Iterable[str]) -> np.ndarray:
-        """The weight of each cell of some variables."""
+        """The weight of each cell of some variables, with one column for each copy."""
         key = frozenset(names)
         if key not in self._masses:
-            self._masses[key] = self._weigh(key)
+            self._masses[key] = self._weigh(self.cells(key))
         return self._masses[key]
 
-    def _weigh(self, key: frozenset[str]) -> np.ndarray:
-        cells = self.cells(key)
-        return totals(cells.of_row, self.weights, len(cells.rows))
+    def _weigh(self, cells: Cells) -> np.ndarray:
+        if not self.exact:
+            return np.bincount(cells.of_row, self.weights)[:, None]
+        sums = np.full(len(cells.rows), sympy.S.Zero, dtype=object)
+        np.add.at(sums, cells.of_row, self.weights)
+        return sums[:, None]
 
     def likeliest_rows(self, names: Sequence[str]) -> np.ndarray:
         """One row for each cell of some variables, the heaviest cell first."""
-        rows, masses = self.cells(names).rows, self.masses(names)
+        rows, masses = self.cells(names).rows, self.masses(names)[:, 0]
         if self.exact and not all(mass.is_number for mass in masses):
             return rows
         return rows[np.argsort(-masses, kind="stable")]
-
-    def resamples(self, count: int, rng: np.random.Generator) -> Iterator[Joint]:
-        """Rubin's Bayesian bootstrap of data. Unlike drawing rows, its random weights never empty a cell.
-
-        Rows are dealt at random into blocks that share a weight, so that a resample need not visit each row.
-        """
-        blocks = min(len(self.weights), _BOOTSTRAP_BLOCKS)
-        block_of_row = rng.permutation(len(self.weights)) % blocks
-        counts: dict[frozenset[str], np.ndarray] = {}
-        for _ in range(count):
-            yield _Resample(self, block_of_row, counts, rng.standard_exponential(blocks))
-
-
-class _Resample(Joint):
-    """Data with a weight for each block of rows. ``counts``, by cell and block, serves all resamples."""
-
-    def __init__(
-        self,
-        data: Joint,
-        block_of_row: np.ndarray,
-        counts: dict[frozenset[str], np.ndarray],
-        weights: np.ndarray,
-    ) -> None:
-        self.__dict__.update(data.__dict__, _masses={})
-        self._block_of_row, self._counts, self._block_weights = block_of_row, counts, weights
-
-    def _weigh(self, key: frozenset[str]) -> np.ndarray:
-        cells, blocks = self.cells(key), len(self._block_weights)
-        size = len(cells.rows) * blocks
-        if size > 2 * len(self.weights):
-            return totals(cells.of_row, self._block_weights[self._block_of_row], len(cells.rows))
-        if key not in self._counts:
-            self._counts[key] = totals(cells.of_row * blocks + self._block_of_row, self.weights, size)
-        return self._counts[key].reshape(-1, blocks) @ self._block_weights
 
 
 def check_joint(joint: object) -> None:
@@ -212,17 +196,8 @@ def check_joint(joint: object) -> None:
         raise Error("This needs a Joint: Joint(table, variables), or Joint.from_data(frame).")
 
 
-def totals(labels: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
-    """The sum of the weights with each label."""
-    if weights.dtype != object:
-        return np.bincount(labels, weights, size).astype(float, copy=False)
-    sums = np.full(size, sympy.S.Zero, dtype=object)
-    np.add.at(sums, labels, weights)
-    return sums
-
-
 def _probabilities(entries: np.ndarray) -> np.ndarray:
-    """A table's entries, checked: as floats if any is a float, and otherwise as SymPy expressions."""
+    """A table's entries, checked: floats if they are numbers and one is a float, else SymPy expressions."""
     if entries.dtype.kind not in "iufO" or (
         entries.dtype == object and not all(isinstance(entry, numbers.Real | sympy.Expr) for entry in entries)
     ):
@@ -235,10 +210,14 @@ def _probabilities(entries: np.ndarray) -> np.ndarray:
         is_one = abs(total - 1) <= tolerance
     else:
         entries = np.array([sympy.sympify(entry, strict=True) for entry in entries.tolist()], dtype=object)
-        if any(entry.is_Float for entry in entries) and all(entry.is_Number for entry in entries):
-            return _probabilities(entries.astype(float))
+        if any(entry.has(sympy.Float) for entry in entries):
+            if all(entry.is_Number for entry in entries):
+                return _probabilities(entries.astype(float))
+            # Beside symbols, rounding would keep terms from cancelling.
+            entries = np.array([sympy.nsimplify(entry, rational=True) for entry in entries], dtype=object)
         total = sympy.cancel(sympy.Add(*entries))
-        valid, is_one = not any(entry.is_negative for entry in entries), bool((total - 1).is_zero)
+        valid = not any(entry.is_negative or entry.is_real is False for entry in entries)
+        is_one = total == 1 or sympy.simplify(total - 1).is_zero is True
     if not valid:
         raise Error("The table has an entry that is negative or not a number. It must hold probabilities.")
     if not is_one:

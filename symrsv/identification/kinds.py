@@ -16,6 +16,7 @@ from typing import Self
 
 from symrsv.errors import InvalidGraph
 from symrsv.formats.listing import Edge, Listing, edge_text, quoted
+from symrsv.formats.objects import from_edges
 from symrsv.identification import equivalence, validity
 from symrsv.identification.confounding import Confounding, PossibleConfounding
 from symrsv.identification.graphs import Graph, Names
@@ -34,8 +35,9 @@ class Diagram(Graph):
         super().__init__(text)
         removed = self.mask(hidden) | self.mask(text.hidden if isinstance(text, Listing) else ())
         if removed:
-            projection = self.from_structure(equivalence.latent_projection(self.structure, removed), self)
-            self.__dict__ = projection.subgraph(self.named(self.structure.everything & ~removed)).__dict__
+            edges = self._edges_of(equivalence.latent_projection(self.structure, removed))
+            observed = (node for node in self._nodes if not removed >> self._numbers[node] & 1)
+            super().__init__(from_edges(edges, observed))
 
     def _finish(self, listing: Listing) -> None:
         if cycle := validity.directed_cycle(self.structure, self.names):
@@ -183,10 +185,13 @@ class PAG(AncestralGraph):
         )
 
     def repairs(self) -> list[tuple[Edge, Edge]]:
-        """The edges that ``to_mag().to_pag()`` changes, each with what it becomes. None, in a valid PAG."""
+        """The edges that ``to_mag().to_pag()`` changes, each with what it becomes. A valid PAG has none."""
         repaired = {frozenset((edge[0], edge[2])): edge for edge in self.to_mag().to_pag().edges}
         pairs = ((old, repaired[frozenset((old[0], old[2]))]) for old in self._edges)
-        return [(old, new) for old, new in pairs if old != new and not old[1] == new[1] in ("<->", "o-o")]
+        symmetric = "<->", "o-o"
+        return [
+            (old, new) for old, new in pairs if new != old and not (old[1] in symmetric and new == old[::-1])
+        ]
 
     def representative(self) -> Structure:
         super().representative()

@@ -91,6 +91,7 @@ class Structure:
         none = (0,) * self.size
         self.children, self.spouses = tuple(children), tuple(spouses)
         self.semichildren, self.circles = tuple(semichildren) or none, tuple(circles) or none
+        self._floods: dict[int, tuple[int, int, int, int]] = {}
 
     @property
     def tables(self) -> tuple[Table, Table, Table, Table]:
@@ -187,15 +188,17 @@ class Structure:
         """In a diagram or a MAG, the least part of ``given`` that m-separates ``nodes`` from the rest of it.
 
         Among the ancestors of both sets, a c-component and its parents form a clique of the moral graph. The
-        search floods those cliques and stops at ``given``, so it meets each node once.
+        search floods those cliques and stops at ``given``, so it meets each node once. Where it can, it goes
+        on from the last search for these nodes: a sum along a chain asks for one step more each time.
         """
         relevant = image(self.ancestors, nodes | given)
-        reached = frontier = nodes
-        while frontier:
-            touched = (frontier | image(self.children, frontier)) & relevant
-            confounded = closure(self.spouses, touched, relevant)
-            relevant &= ~confounded
-            found = (confounded | image(self.parents, confounded)) & ~reached
-            reached |= found
-            frontier = found & ~given
+        scope, unmet, reached, passed = self._floods.get(nodes, (0, 0, 0, 0))
+        if scope != relevant or passed & given:
+            unmet, reached, passed = relevant, nodes, 0
+        while frontier := reached & ~passed & (nodes | ~given):
+            passed |= frontier
+            confounded = closure(self.spouses, (frontier | image(self.children, frontier)) & unmet, unmet)
+            unmet &= ~confounded
+            reached |= confounded | image(self.parents, confounded)
+        self._floods[nodes] = relevant, unmet, reached, passed
         return reached & given

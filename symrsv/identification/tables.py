@@ -22,13 +22,16 @@ MAX_CELLS = 30_000_000
 class Axis:
     """One variable at the states in ``codes``; or else some variables at each combination that occurs.
 
-    Tables order their axes by ``number``, and leave out those of size 1.
+    With ``spare``, one last place stands for all the combinations that never occur. An intervention may bring
+    them about, so a sum cannot just leave them out. Tables order their axes by ``number``, and leave out
+    those of size 1.
     """
 
     names: tuple[str, ...]
     size: int
     number: int
     codes: tuple[int, ...] = ()
+    spare: bool = False
 
 
 @dataclass(eq=False)

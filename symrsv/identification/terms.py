@@ -8,7 +8,7 @@ no ordinary symbol; substitution therefore never reaches into a sum or is captur
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import sympy
 from sympy.core.symbol import Str
@@ -100,7 +100,7 @@ class Term(_Factor):
 
     letter: str
 
-    def __new__(cls, variables: Any, given: Any = ()) -> Term:
+    def __new__(cls, variables: Any, given: Any = ()) -> Self:
         return super().__new__(cls, events(variables), events(given))
 
     @property
@@ -138,6 +138,11 @@ class QConditional(Term):
 
 class Q(Term):
     """``Q["A", "B"]``: the distribution of those variables when all the others are set by intervention."""
+
+    def __new__(cls, *variables: Any) -> Q:
+        # SymPy rebuilds a term from its arguments: the events, and an empty condition.
+        whole = len(variables) == 1 or (variables and isinstance(variables[0], sympy.Tuple))
+        return super().__new__(cls, variables[0] if whole else variables)
 
     def __class_getitem__(cls, variables: Any) -> Q:
         return cls(variables)

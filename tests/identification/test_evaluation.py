@@ -36,6 +36,27 @@ def test_symbolic_tables():
     assert sympy.expand(BACK_DOOR.evaluate(sr.Joint(table, ["Z", "X", "Y"]), AT) - ((1 - p) * a + p * b)) == 0
 
 
+def test_symbolic_tables_may_hold_decimals_and_identities():
+    p = sympy.Symbol("p")
+    effect = sr.identify(sr.Diagram("X -> Y"), "X", "Y")
+    decimals = [[0.3 * p, 0.7 * p], [0.1 * (1 - p), 0.2 * (1 - p) + 0.7 * (1 - p)]]
+    assert effect.evaluate(sr.Joint(decimals, ["X", "Y"]), {"X": 0, "Y": 1}) == Fraction(7, 10)
+    angles = [[sympy.sin(p) ** 2, 0], [0, sympy.cos(p) ** 2]]
+    assert effect.evaluate(sr.Joint(angles, ["X", "Y"]), AT) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.float32, float])
+@pytest.mark.parametrize("state", [0.1, np.float32(0.1), Fraction(1, 10), sympy.Rational(1, 10), "1e-1"])
+def test_a_decimal_state_in_any_spelling(dtype, state):
+    joint = sr.Joint.from_data({"X": np.array([0, 0.1, 0.1], dtype), "Y": [0, 0, 1]})
+    assert sr.identify(sr.Diagram("X -> Y"), "X", "Y").evaluate(joint, {"X": state, "Y": 1}) == 0.5
+
+
+def test_q_takes_its_variables_together_or_one_by_one():
+    assert sr.Q("A", "B") == sr.Q(["B", "A"]) == sr.Q["A", "B"] != sr.Q("A")
+    assert str(sr.Q("A", "B").subs("A", 1)) == "Q[A=1,B]"
+
+
 def test_data_keep_their_own_states():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(
@@ -63,6 +84,16 @@ def test_an_empty_cell_matters_only_if_the_value_needs_it():
     frame = {"Z": ["a", "a", "b"], "X": [0, 1, 0], "Y": [0, 1, 1]}
     with pytest.raises(sr.UndefinedValue, match="X=1, Z='b', which has no rows"):
         BACK_DOOR.evaluate(sr.Joint.from_data(frame), AT)
+
+
+def test_an_intervention_may_bring_about_states_that_never_occur():
+    """X=1 and M=1 never occur, and Y=1 needs M=1. So nothing shows how often X=1 would cause Y=1."""
+    counts = np.zeros((2, 2, 2, 2), dtype=int)
+    counts[:, 0, 0, 0] = 1
+    effect = sr.identify(sr.Diagram("X -> M -> Y; X <-> Y; W -> M"), "X", "Y")
+    with pytest.raises(sr.UndefinedValue, match="X=1, which has probability 0"):
+        effect.evaluate(exact(counts, ["W", "X", "M", "Y"]), AT)
+    assert effect.evaluate(exact(counts, ["W", "X", "M", "Y"]), {"X": 0, "Y": 0}) == 1
 
 
 def test_a_state_that_the_effect_does_not_involve_is_no_condition():
@@ -122,6 +153,12 @@ def test_the_full_table_is_never_built():
         (lambda: sr.Joint([1, 2], ["X"]), "sums to 3"),
         (lambda: sr.Joint([1.5, -0.5], ["X"]), "negative"),
         (lambda: sr.Joint([np.nan, 1], ["X"]), "not a number"),
+        (lambda: sr.Joint([sympy.I, 1 - sympy.I], ["X"]), "not a number"),
+        (lambda: sr.Joint([[0.5, 0.5]], {"X", "Y"}), "no order"),
+        (
+            lambda: BACK_DOOR.evaluate(exact(np.ones((2, 2, 2), int), list("XYZ")), AT | {"X": pd.NA}),
+            "no state",
+        ),
         (lambda: sr.Joint(["a", "b"], ["X"]), "holds probabilities"),
         (lambda: sr.Joint([[1], [0, 0]], ["X", "Y"]), "ragged"),
         (lambda: sr.Joint([0.5, 0.5], ["X", "Y"]), "one variable for each axis"),

@@ -100,6 +100,10 @@ def test_a_kind_is_never_guessed(read, text):
             "digraph { A -> B [dir=back]; A -> B [dir=both, style=dashed]; A -> C [style=invis] }",
             "B -> A <-> B; C",
         ),
+        ('dag { graph [bb="0,0,1,1"] A -> B }', "A -> B"),
+        ('digraph { U [observed="no"]; A [observed="yes"]; U -> {A B} }', "A <-> B"),
+        ('digraph { 0 [label="L 1", latent]; 0 -> {A B}; A -> B [style="invis,bold"] }', "A <-> B"),
+        ("radio->B<-old; Xo ->X", "radio -> B; old -> B; Xo -> X"),
         ("0 4\n5 0", "X1 -> X2; X1 <-> X2"),
     ],
 )
@@ -107,9 +111,10 @@ def test_files_that_can_only_be_diagrams(read, text, expected):
     assert read(text) == sr.Diagram(expected)
 
 
-def test_dot_draws_a_tail_mark_only_with_dir_both(read):
+@pytest.mark.parametrize("mark", ["odot", "normal"])
+def test_dot_draws_a_tail_mark_only_with_dir_both(read, mark):
     with pytest.warns(UserWarning, match="dir=both"):
-        assert read("digraph { A -> B [arrowtail=odot] }", kind="mag") == sr.MAG("A -> B")
+        assert read(f"digraph {{ A -> B [arrowtail={mark}] }}", kind="MAG") == sr.MAG("A -> B")
 
 
 @pytest.mark.parametrize(
@@ -117,6 +122,8 @@ def test_dot_draws_a_tail_mark_only_with_dir_both(read):
     [
         ("", {}, "no graph"),
         ("A -> B", {"kind": "dag"}, "kind must be one of"),
+        ("X1o->X2; X1->X3", {}, "may be a circle"),
+        ("A<-oB; B->C", {}, "may be a circle"),
         ("A o-> B", {"kind": "mag"}, "circle"),
         ("dag { A -> B }", {"kind": "pag"}, "says that it holds a diagram"),
         ("pdag { A -- B }", {}, "CPDAG"),
@@ -152,6 +159,8 @@ def test_limits(read):
     group = "{" + " ".join(f"V{number}" for number in range(1000)) + "}"
     with pytest.raises(sr.TooLarge, match="edges"):
         read(f"dag {{ {group} -> {group} }}")
+    with pytest.raises(sr.TooLarge, match="edges"):
+        read(f"dag {{ U [latent] U -> {group} }}")
     assert len(read("dag {" + "->".join(f"V{number}" for number in range(3000)) + "}").edges) == 2999
 
 

@@ -1,4 +1,5 @@
 import pickle
+import random
 
 import networkx as nx
 import numpy as np
@@ -7,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
+from symrsv.identification.structure import Structure
 from symrsv.inputs import EXAMPLES
+from tests.identification.oracles import random_diagram
 
 
 def test_every_spelling_of_an_edge():
@@ -152,3 +155,13 @@ def test_examples_are_what_their_names_say(file):
     name, kind, _ = file.name.split(".")
     graph = sr.read_graph(f"example:{name}")
     assert graph.kind == kind and graph.representative()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_boundary_does_not_depend_on_earlier_searches(seed):
+    rng = random.Random(seed)
+    graph = random_diagram(rng, 8, 0.3, 0.1).structure
+    for _ in range(300):
+        nodes = 1 << rng.randrange(8)
+        given = rng.getrandbits(8) & rng.getrandbits(8) & ~nodes
+        assert graph.boundary(nodes, given) == Structure(*graph.tables).boundary(nodes, given)
