@@ -9,6 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from symrsv.errors import NoClosedForm
+from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import inverse, power
 from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, label, rounded, truth
 from symrsv.exact.algebra.polynomial import (
@@ -82,6 +83,8 @@ class Compiler:
         if isinstance(term, Apply) and term.op == "vector":
             return _vector([self(arg) for arg in term.args], node)
         function = self.compile(term)
+        if self.law.pinned:
+            return lambda inputs: checked(cancelled(function(inputs)))
         return lambda inputs: checked(function(inputs))
 
     def compile(self, term: Term) -> Function:

@@ -127,7 +127,7 @@ class Judge:
         self, subject: str, found: Scalar, required: Scalar, given: list[Scalar]
     ) -> Counterexample | None:
         write, gap = self.evaluator.write, found - required
-        if not given and 0 not in signs(gap):
+        if not given and is_constant(gap) and 0 not in signs(gap):
             return Counterexample(subject, write(found), write(required))
         terms = [self._term(value) for value in (found, required, *given)]
         shown = _symbols(terms)

@@ -17,7 +17,7 @@ def solve(**keywords):
 def test_a_refusal_says_what_is_large_and_names_estimate():
     with pytest.raises(sr.TooLarge, match="value sweep over the ancestors of Y.*`estimate`"):
         solve(budget=0.05)
-    with pytest.raises(sr.TooLarge, match=r"visits about 10\^\d+ worlds.*`estimate`"):
+    with pytest.raises(sr.TooLarge, match=r"visits [\d,]+ worlds.*`estimate`"):
         solve(method="recursion")
 
 

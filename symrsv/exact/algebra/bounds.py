@@ -269,12 +269,17 @@ def split_logarithms(value: Scalar) -> Scalar:
     return total(parts)
 
 
+def divisors(value: Scalar) -> set[Atom]:
+    """The sums that the value divides by."""
+    return {factor for factor, power in factors_in(value) if factor.op == "base" and power < 0}
+
+
 def over_common_denominator(value: Scalar) -> tuple[Scalar, list[tuple[Scalar, int]]]:
     """A numerator that divides by no sum, and the powers of sums that divide it."""
     denominators = []
-    while divisors := [(f, power) for f, power in factors_in(value) if f.op == "base" and power < 0]:
-        deepest = max((factor for factor, _ in divisors), key=lambda factor: factor.order)
-        power = -min(int(fmpq(power).floor()) for factor, power in divisors if factor is deepest)
+    while below := divisors(value):
+        deepest = max(below, key=lambda factor: factor.order)
+        power = -min(int(fmpq(power).floor()) for factor, power in factors_in(value) if factor is deepest)
         parts = split(value, {deepest}.__contains__).items()
         value = total(part * product_of([(deepest, power + sum(p for _, p in own))]) for own, part in parts)
         denominators.append((deepest.args[0], power))
@@ -283,7 +288,6 @@ def over_common_denominator(value: Scalar) -> tuple[Scalar, list[tuple[Scalar, i
 
 def vanishes(value: Scalar) -> bool:
     """Whether the value is provably 0, also where its form hides that."""
-    divisors = {factor for factor, power in factors_in(value) if factor.op == "base" and power < 0}
-    if 0 < len(divisors) <= 6:
+    if 0 < len(divisors(value)) <= 6:
         value = over_common_denominator(value)[0]
     return not split_logarithms(value)

@@ -1,18 +1,17 @@
 """Scalars as SymPy expressions, as short as a person would write them, by steps that cannot hang."""
 
 from collections.abc import Mapping
-from math import lcm
 
 import sympy
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq
 
 from symrsv.budget import count, foresee, spend
 from symrsv.errors import NoClosedForm, TooLarge
-from symrsv.exact.algebra.bounds import over_common_denominator, split_logarithms
+from symrsv.exact.algebra.bounds import split_logarithms
+from symrsv.exact.algebra.factoring import MOST_TERMS, factors, lowest_terms
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
     Atom,
-    Exponent,
     Monomial,
     Poly,
     Scalar,
@@ -29,7 +28,6 @@ from symrsv.symbols import CategoryName, Phi, switch
 
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000
-_MOST_TO_FACTOR = 300
 _WORTH_FACTORING = 0.7  # an expanded form is easier to read, so a factored one must be this much shorter
 
 _FUNCTIONS = {name: getattr(sympy, name) for name in ("log", "sin", "cos", "tan", "tanh", "erf")} | {
@@ -37,8 +35,6 @@ _FUNCTIONS = {name: getattr(sympy, name) for name in ("log", "sin", "cos", "tan"
 }
 _EVALUATED = {"abs": sympy.Abs, "sign": sympy.sign, "floor": sympy.floor, "ceil": sympy.ceiling}
 _RELATIONS = {"pos": sympy.Gt, "nonneg": sympy.Ge, "zero": sympy.Eq}
-
-Factors = list[tuple[Scalar, int]]
 
 
 def rational(number: fmpq) -> sympy.Rational:
@@ -72,20 +68,15 @@ class Writer:
                     f"{MAX_LEAVES:,} and {MAX_NESTING}. Give the parameters values, or use `estimate`."
                 )
             foresee(100 * len(value.terms), f"An exact value has {len(value.terms):,} terms")
-            forms = [value, split_logarithms(value)] if len(value.terms) <= _MOST_TO_FACTOR else [value]
+            forms = [value, split_logarithms(value)] if len(value.terms) <= MOST_TERMS else [value]
             self.written[value] = self._shortest(min(forms, key=_length))
         return self.written[value]
 
     def _shortest(self, plain: Scalar) -> sympy.Expr:
-        if not 1 < len(terms_of(plain)) <= _MOST_TO_FACTOR:
+        if not 1 < len(terms_of(plain)) <= MOST_TERMS:
             return self._collected(plain)
-        divisors = {factor for factor, power in factors_in(plain) if factor.op == "base" and power < 0}
-        candidates = [_factors(plain)]
-        if 0 < len(divisors) <= 4 and len(terms_of(plain)) <= 60:
-            numerator, denominators = over_common_denominator(plain)
-            below = [(part, -times * n) for base, times in denominators for part, n in _factors(base)]
-            candidates.append(_merged(_factors(numerator) + below))
-        best = min(candidates, key=lambda factors: sum(_length(part) for part, _ in factors))
+        candidates = [_positive_first(*form) for form in (factors(plain), lowest_terms(plain)) if form]
+        best = min(candidates, key=lambda form: sum(_length(part) for part, _ in form))
         if sum(_length(part) for part, _ in best) > _WORTH_FACTORING * _length(plain):
             return self._collected(plain)
         return sympy.Mul(*(self._collected(part) ** times for part, times in best))
@@ -107,17 +98,17 @@ class Writer:
 
     def _term(self, monomial: Monomial, coefficient: sympy.Expr) -> sympy.Expr:
         spend(60 + 15 * len(monomial))
-        factors, exponents, conditions = [coefficient], [], []
+        parts, exponents, conditions = [coefficient], [], []
         for factor, power in monomial:
             if factor.op == "exp":
                 exponents.append(factor.args[0] * power)
             elif factor.op in INDICATORS:
                 conditions.append(self.atoms[factor])
             else:
-                factors.append(
+                parts.append(
                     self.atoms[factor] if power == 1 else self.atoms[factor] ** rational(fmpq(power))
                 )
-        term = sympy.Mul(*factors, *self._exponentials(total(exponents)))
+        term = sympy.Mul(*parts, *self._exponentials(total(exponents)))
         if conditions:
             spend(2_000)
             return sympy.Piecewise((term, sympy.And(*conditions)), (0, True))
@@ -125,13 +116,13 @@ class Writer:
 
     def _exponentials(self, exponent: Scalar) -> list[sympy.Expr]:
         """Factors that multiply to exp(exponent), with exp(x*log(b)) as b**x."""
-        factors, rest = [], []
+        powers, rest = [], []
         for monomial, part in split(exponent, lambda factor: factor.op == "log").items():
             if len(monomial) == 1 and monomial[0][1] == 1:
-                factors.append(self(monomial[0][0].args[0]) ** self(part))
+                powers.append(self(monomial[0][0].args[0]) ** self(part))
             else:
                 rest.append(part * product_of(monomial))
-        return [*factors, _exp(self(total(rest)))] if rest else factors
+        return [*powers, _exp(self(total(rest)))] if rest else powers
 
     def _atom(self, factor: Atom) -> sympy.Expr:
         op = factor.op
@@ -142,9 +133,9 @@ class Writer:
             return self._branches(*factor.args)
         args = [self(arg) for arg in factor.args]
         if op in _FUNCTIONS:
-            return _FUNCTIONS[op](*args, evaluate=False)
+            return _FUNCTIONS[op](*args, evaluate=args[0] in (0, 1))
         if op in _EVALUATED:
-            return _EVALUATED[op](*args, evaluate=factor.order[0] <= 1)
+            return _EVALUATED[op](*args, evaluate=factor.order[0] <= 1 or args[0].is_Rational)
         match op:
             case "parameter" | "cell":
                 return self.symbols.get(factor.tag[0]) or sympy.Symbol(factor.tag[0])
@@ -203,38 +194,11 @@ def _length(value: Scalar) -> int:
     )
 
 
-def _merged(factors: Factors) -> Factors:
-    powers: dict[Scalar, int] = {}
-    for part, times in factors:
-        powers[part] = powers.get(part, 0) + times
-    return [(part, times) for part, times in powers.items() if times]
-
-
-def _factors(value: Scalar) -> Factors:
-    """The value as a product of powers: first one term, then sums."""
-    if len(terms_of(value)) < 2 or len(value.terms) > _MOST_TO_FACTOR:
-        return [(value, 1)]
-    rows = [dict(monomial) for monomial in value.terms]
-    atoms = sorted({factor for row in rows for factor in row}, key=lambda factor: factor.order)
-    # Shifted and scaled, the exponents become natural numbers.
-    lowest = {factor: min(row.get(factor, 0) for row in rows) for factor in atoms}
-    scale = {
-        factor: lcm(*(int(fmpq(row.get(factor, 0) - lowest[factor]).q) for row in rows)) for factor in atoms
-    }
-    vectors = [tuple(int((row.get(f, 0) - lowest[f]) * scale[f]) for f in atoms) for row in rows]
-    if len(atoms) > 60 or max(map(max, vectors)) > 24:
-        return [(value, 1)]
-    spend(100 + 20 * len(rows))
-    context = fmpq_mpoly_ctx.get(("x", len(atoms)), "lex")
-    number, parts = context.from_dict(dict(zip(vectors, value.terms.values(), strict=True))).factor()
-
-    def monomial(vector: tuple[int, ...]) -> list[tuple[Atom, Exponent]]:
-        return [(f, fmpq(int(n), scale[f])) for f, n in zip(atoms, vector, strict=True) if n]
-
-    sums = []
-    for part, times in parts:
-        whole = total(product_of(monomial(vector)) * c for vector, c in part.terms())
-        if number < 0 and times % 2 and any(c < 0 for c in terms_of(whole).values()):
-            number, whole = -number, -whole
-        sums.append((whole, int(times)))
-    return [(product_of(lowest.items()) * number, 1), *sums]
+def _positive_first(term: Scalar, sums: dict[Scalar, int]) -> list[tuple[Scalar, int]]:
+    """The factors, with a leading minus sign moved into a difference where there is one."""
+    parts = []
+    for part, times in sums.items():
+        if times % 2 and min(terms_of(part).values()) < 0 and min(terms_of(term).values()) < 0:
+            term, part = -term, -part
+        parts.append((part, times))
+    return [(term, 1), *parts]

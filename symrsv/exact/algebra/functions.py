@@ -6,12 +6,13 @@ arises in a branch that is not taken, or in a case of probability 0.
 
 from collections.abc import Callable
 from functools import reduce
-from math import prod
+from math import gcd, lcm, prod
 
 import sympy
 from flint import fmpq
 
 from symrsv.exact.algebra.bounds import bounds, is_constant, prime_factors, signs
+from symrsv.exact.algebra.factoring import factors
 from symrsv.exact.algebra.polynomial import (
     Poly,
     Scalar,
@@ -55,8 +56,24 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
         return product_of((atom("base", prime), times * exponent) for prime, times in prime_factors(base))
     if len(base.terms) == 1:
         return _power_of_term(base, exponent)
-    scale = leading(base) if exponent.q == 1 else abs(leading(base))
+    if exponent.q != 1 and len(base.terms) <= 30:
+        term, sums = factors(base)
+        if any(times > 1 for times in sums.values()):
+            roots = (power(absolute(part), exponent * (times - times % 2)) for part, times in sums.items())
+            rest = prod((part for part, times in sums.items() if times % 2), start=term)
+            return prod(roots, start=power(rest, exponent))
+    coefficients = base.terms.values()
+    scale = fmpq(gcd(*(int(c.p) for c in coefficients)), lcm(*(int(c.q) for c in coefficients)))
+    scale = -scale if exponent.q == 1 and is_negated(base) else scale
     return power(scale, exponent) * product_of([(atom("base", base * (1 / scale)), exponent)])
+
+
+def absolute(value: Scalar) -> Scalar:
+    possible = signs(value)
+    if not {-1, 1} <= possible:
+        return -value if -1 in possible else value
+    scale = leading(value)
+    return atom("abs", value * (1 / scale)).value * abs(scale)
 
 
 def _power_of_term(base: Poly, exponent: fmpq) -> Scalar:
@@ -88,14 +105,14 @@ def sqrt(value: Scalar) -> Scalar:
 
 
 def exp(value: Scalar) -> Scalar:
-    result, factors = ONE, []
+    result, powers = ONE, []
     for monomial, coefficient in terms_of(value).items():
         part = from_terms({monomial: ONE})
         if (inner := as_atom(part)) and inner.op == "log":
             result *= power(inner.args[0], coefficient)
         else:
-            factors.append((atom("exp", part), coefficient))
-    return result * product_of(factors)
+            powers.append((atom("exp", part), coefficient))
+    return result * product_of(powers)
 
 
 def exponent_of(value: Scalar) -> tuple[Scalar, Scalar] | None:

@@ -7,7 +7,8 @@ from functools import partial
 from flint import fmpq
 
 from symrsv.exact.algebra.bounds import bounds, is_constant, signs
-from symrsv.exact.algebra.functions import is_negated
+from symrsv.exact.algebra.factoring import cancelled
+from symrsv.exact.algebra.functions import absolute, is_negated
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
     LABELLED,
@@ -39,7 +40,7 @@ def label(text: str) -> Scalar:
 
 def indicator(kind: str, value: Scalar) -> Scalar:
     """Whether ``value`` is positive (``"pos"``), not negative (``"nonneg"``) or 0 (``"zero"``)."""
-    if type(value) is not Poly:
+    if type(value) is not Poly or type(value := cancelled(value)) is not Poly:
         return ONE if (value > 0) - (value < 0) in TRUE_FOR[kind] else ZERO
     factors = {factor for factor, _ in factors_in(value)}
     if all(factor.op == "label" for factor in factors):
@@ -129,14 +130,6 @@ def choose(condition: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:
         if crowded or flags & PARTIAL or _is_category(then) or _is_category(otherwise):
             return atom("if", condition, then, otherwise).value
     return otherwise + condition * (then - otherwise)
-
-
-def absolute(value: Scalar) -> Scalar:
-    possible = signs(value)
-    if not {-1, 1} <= possible:
-        return -value if -1 in possible else value
-    scale = leading(value)
-    return atom("abs", value * (1 / scale)).value * abs(scale)
 
 
 def sign(value: Scalar) -> Scalar:

@@ -124,7 +124,7 @@ class Ballot:
         self.edges = [
             list(zip([self.source, *chain], [*chain, step.node], strict=True)) for chain, _ in step.chains
         ]
-        self.thresholds = step.thresholds and [compile_(limit) for limit in step.thresholds]
+        self.thresholds = [compile_(limit) for limit in step.thresholds or ()]
         self.votes: dict[int, WeightedVote] = {}
         """By the identity of their list of moves."""
 
@@ -149,8 +149,8 @@ class Ballot:
         weights = [after - before for before, after in zip(old, new, strict=True)]
         if any(type(w) is not fmpq for w in weights):
             raise NotAVote
-        limits = [limit(machine.scope) - none for limit in self.thresholds or ()]
-        is_stepped = self.thresholds is not None and all(type(limit) is fmpq for limit in limits)
+        limits = [limit(machine.scope) - none for limit in self.thresholds]
+        is_stepped = self.step.thresholds is not None and all(type(limit) is fmpq for limit in limits)
         vote = WeightedVote(weights, limits if is_stepped else None)
         empty, full = vote.class_of(ZERO), vote.class_of(everyone - none)
         node, left = self.step.node, games[:-1]

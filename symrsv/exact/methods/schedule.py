@@ -118,7 +118,7 @@ class Schedule:
     def _is_worth_folding(self, node: str) -> bool:
         inputs, term = self.inputs[node], self.terms.get(node)
         if isinstance(term, Apply) and term.op in ("and", "or") and len(inputs) > 2:
-            # Inputs that feed each other keep several games open at once, and one truth value is less to hold.
+            # Inputs that feed each other keep several games open at once, which is more to hold.
             siblings = set(inputs)
             if any(not siblings.isdisjoint(self.inputs[name]) for name in inputs):
                 return True

@@ -7,8 +7,9 @@ indicator of the event does.
 
 from symrsv.errors import NotApplicable, UndefinedValue
 from symrsv.exact.algebra.bounds import signs, vanishes
-from symrsv.exact.algebra.functions import HALF, exp, inverse, power
-from symrsv.exact.algebra.logic import absolute, equal, indicator
+from symrsv.exact.algebra.factoring import cancelled
+from symrsv.exact.algebra.functions import HALF, absolute, exp, inverse, power
+from symrsv.exact.algebra.logic import equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
@@ -39,7 +40,7 @@ def impossible(nodes: str) -> UndefinedValue:
 
 def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, Scalar]:
     """Condition ``law`` on ``value == observed``. Returns what that makes of the draws in earlier values."""
-    gap = value - observed
+    gap = cancelled(value - observed)
     if vanishes(gap):
         return {}
     event = equal(value, observed)

@@ -7,6 +7,7 @@ from flint import fmpq, fmpq_poly, fmpz
 
 from symrsv.budget import spend
 from symrsv.exact.algebra.bounds import signs
+from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import exp, inverse, power
 from symrsv.exact.algebra.logic import TRUE_FOR, choose, extreme, indicator
 from symrsv.exact.algebra.polynomial import (
@@ -51,6 +52,7 @@ def mean_over(x: Atom, monomial: Monomial) -> Scalar:
             thresholds.append(Threshold(factor.op, *_line(factor, x)))
         else:
             return _bounded_count(x, monomial, factor)
+    tilt = cancelled(tilt)
     spend(20 * (n + 1))
     if x.op in ("uniform", "gamma"):
         return _continuous(x, n, tilt, thresholds)

@@ -99,6 +99,10 @@ class Law:
     def mean(self, value: Scalar) -> Scalar:
         if not is_random(value):
             return value
+        self._assume_spread(value)
+        return self._posterior_mean(value)
+
+    def _posterior_mean(self, value: Scalar) -> Scalar:
         fixed = split(value, is_noisy).get((), ZERO)
         return fixed + self._prior_mean((value - fixed) * self.likelihood) * inverse(self.chance())
 
@@ -109,7 +113,6 @@ class Law:
         return self._chance[1]
 
     def _prior_mean(self, value: Scalar) -> Scalar:
-        self._assume_spread(value)
         try:
             mean = self.expectation(value)
         except NoRule as obstacle:
@@ -138,7 +141,7 @@ class Law:
 
     def distribution(self, value: Scalar, where: Scalar = ONE) -> dict[Scalar, Scalar]:
         """The chance of each value that a finite scalar takes, jointly with the truth value ``where``."""
-        marked = self.mean(where * atom("mark", value).value)
+        marked = self._posterior_mean(where * atom("mark", value).value)
         parts = split(marked, lambda factor: factor.op == "mark")
         return {monomial[0][0].args[0]: chance for monomial, chance in parts.items()}
 
@@ -159,6 +162,7 @@ class Law:
     def _quantile(self, value: Scalar, level: fmpq) -> Scalar:
         if not is_random(value):
             return value
+        self._assume_spread(value)
         try:
             return _finite_quantile(self.distribution(value), level)
         except NoClosedForm:
