@@ -5,25 +5,23 @@ outcome if (a) under it another value of the source changes the outcome, and (b)
 value keeps the outcome, whichever further mediators are put back to their foreground values. Every variable
 that it sets counts, also a mediator that it only holds where it is.
 
-The problem is NP-hard, so the search is exponential at worst. Interchangeable sources are counted, not
-listed.
+The search decides the variables in order, for contingencies of size 0, then 1, and so on. Those that leave
+the same memories in the `Circuit` have the same future, so only the smallest goes on. The problem is NP-hard,
+and this is exponential at worst; but votes and chains of backups have few memories.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
-from itertools import combinations_with_replacement, product
-from math import prod
 
 from flint import fmpq
 
-from symrsv.budget import count, foresee, spend, working_on
-from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge, UndefinedValue
+from symrsv.budget import foresee, hold, spend, working_on
+from symrsv.effects.circuit import COMMUTATIVE, Circuit, Codes, Memory
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
 from symrsv.exact.algebra.logic import equal
 from symrsv.exact.algebra.polynomial import Scalar, is_random
-from symrsv.exact.compiler import Undefined
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.model.checks import ancestors_first, check_category
 from symrsv.model.model import Key, Model
@@ -33,12 +31,14 @@ from symrsv.model.terms import BRANCHING, ONE, ZERO, Apply, Label, Name, Term, n
 from symrsv.model.values import ValueReader
 
 Domains = Mapping[Key, Iterable[object]]
-Assignment = dict[str, Scalar]
+State = tuple[Memory, frozenset[Memory]]
+"""The memory of the world in (a), and those of the worlds in (b)."""
 
-_COMMUTATIVE = ("+", "*", "and", "or", "min", "max")
+_STEPS_A_STATE = 3
+_ITEMS_A_STATE = 5
 
 
-def degrees(question: Question, evaluator: Evaluator, domains: Mapping[str, list[Term]]) -> Assignment:
+def degrees(question: Question, evaluator: Evaluator, domains: Mapping[str, list[Term]]) -> dict[str, Scalar]:
     problem = question.problem
     if problem.functional != "mean" or problem.members:
         raise NotApplicable("The degree of responsibility takes no functional= and no groups=.")
@@ -46,10 +46,10 @@ def degrees(question: Question, evaluator: Evaluator, domains: Mapping[str, list
     extra = {name: [*map(evaluator.constant, terms)] for name, terms in domains.items()}
     search = _Search(question, evaluator, extra)
     try:
-        found = {name: ONE for name in search.sources if search.is_cause(name, {})}
-        for peers in search.classes if len(found) < len(search.sources) else ():
-            if peers[0] not in found:
-                found |= dict.fromkeys(peers, search.degree(peers[0]))
+        found = {name: ONE for name in search.sources if search.decides(name)}
+        classes = search.classes([name for name in search.sources if name not in found])
+        for done, peers in enumerate(classes):
+            found |= dict.fromkeys(peers, search.degree(peers[0], len(classes) - done))
     except TooLarge:
         raise TooLarge(
             "The search for contingencies needs more work than the budget allows. Raise the budget, or use "
@@ -84,155 +84,157 @@ def read_domains(model: Model, question: Question, domains: Domains | None) -> d
 class _Search:
     def __init__(self, question: Question, evaluator: Evaluator, extra: dict[str, list[Scalar]]) -> None:
         problem = self.problem = question.problem
-        self.evaluator, self.extra = evaluator, extra
-        self.sources = [name for name in question.changes if name in problem.equations]
-        self.inner = [node for node in problem.equations if node not in question.changes]
-        self.costs = {node: 5 + size(problem.equations[node]) for node in self.inner}
+        self.evaluator, self.extra, self.codes = evaluator, extra, Codes()
+        self.inner = {node: term for node, term in problem.equations.items() if node not in question.changes}
         self.children: dict[str, list[str]] = {node: [] for node in problem.equations}
         for node in self.inner:
             for parent in problem.reads[node]:
                 self.children[parent].append(node)
-        self.known: dict[tuple, Scalar] = {}
-        self.actual = {
-            node: self._fixed(node, value) for node, value in evaluator.world(lambda _: ONE).items()
-        }
-        self.ranges = {
-            name: _distinct(
-                [self.actual[name], self._fixed(name, evaluator.background[name]), *extra.get(name, ())]
-            )
-            for name in self.sources
-        }
+        world = evaluator.world(lambda edge: ONE)
+        self.actual = {node: self._fixed(node, self.codes.of(world[node])) for node in problem.equations}
+        self.sources = [name for name in question.changes if name in problem.equations]
+        self.ranges: dict[str, list[int]] = {}
         """The values of each variable, the foreground's first. A mediator's are added on demand."""
-
-    @cached_property
-    def classes(self) -> list[list[str]]:
-        """The sources, with interchangeable ones together."""
-        classes: list[list[str]] = []
         for name in self.sources:
-            peers = next((peers for peers in classes if self._interchangeable(peers[0], name)), None)
-            if peers is None:
-                classes.append([name])
-            else:
-                peers.append(name)
-        return classes
+            self._keep_range(name, [self.codes.of(evaluator.background[name])])
+        order = ancestors_first(problem.reads, [problem.outcome], AssertionError)
+        self.circuit = Circuit([name for name in order if name != ROOT], self.inner, evaluator, self.codes)
 
-    def degree(self, source: str) -> fmpq:
-        """For a source that does not decide the outcome as things are."""
-        if len(self.ranges[source]) == 1:
-            return ZERO
-        pools = [[name for name in peers if name != source] for peers in self.classes]
-        pools = [pool for pool in pools if pool and len(self.ranges[pool[0]]) > 1]
-        pools += [[node] for node in self._bypassed(source)]
-        for changes in range(1, sum(map(len, pools)) + 1):
-            if any(self.is_cause(source, setting) for setting in self._contingencies(pools, changes)):
+    def decides(self, source: str) -> bool:
+        """Whether the source is a cause as things are."""
+        return self._is_cause(next(self._layers(source))[-1])
+
+    def degree(self, source: str, searches: int) -> fmpq:
+        """``searches`` counts those like this one that the budget must still pay for."""
+        last = 0
+        for changes, layer in enumerate(self._layers(source)):
+            if self._is_cause(layer[-1]):
                 return fmpq(1, changes + 1)
+            states = sum(map(len, layer))
+            if not states:
+                break
+            if changes > 1:
+                # The next layer is taken to grow as this one did.
+                foresee(searches * states**2 / last * 4 * _STEPS_A_STATE, "The contingencies multiply")
+            last = states
         return ZERO
 
-    def _contingencies(self, pools: list[list[str]], changes: int) -> Iterator[Assignment]:
-        """The ways to set that many variables, where only the number taken from each pool matters."""
-        if not changes:
-            yield {}
-            return
-        left = sum(map(len, pools))
-        for place, pool in enumerate(pools):
-            left -= len(pool)
-            spend(2)
-            for taken in range(max(1, changes - left), min(changes, len(pool)) + 1):
-                # Holding a source where it is would change nothing.
-                choices = self._range(pool[0])[pool[0] not in self.costs :]
-                for values in combinations_with_replacement(choices, taken):
-                    own = dict(zip(pool, values, strict=False))
-                    for rest in self._contingencies(pools[place + 1 :], changes - taken):
-                        yield own | rest
+    def classes(self, sources: list[str]) -> list[list[str]]:
+        """The sources, with interchangeable ones together."""
+        alike: dict[Hashable, list[list[str]]] = {}
+        unnamed = dict.fromkeys(sources, "")
+        for name in sources:
+            look = *self.children[name], *self.ranges[name], self._shapes(name, unnamed | {name: "\n"})
+            for peers in alike.setdefault(look, []):
+                if self._shapes(name, {}) == self._shapes(name, {name: peers[0], peers[0]: name}):
+                    peers.append(name)
+                    break
+            else:
+                alike[look].append([name])
+        return [peers for classes in alike.values() for peers in classes]
 
-    def is_cause(self, source: str, setting: Assignment) -> bool:
-        others = self.ranges[source][1:]
-        return any(self._can_change(setting | {source: other}, False) for other in others) and (
-            not self._can_change(setting, True)
-        )
+    def _shapes(self, source: str, swap: Mapping[str, str]) -> Hashable:
+        equations = [self.inner[child] for child in self.children[source]]
+        spend(2 * sum(map(size, equations)))
+        return tuple(_shape(term, swap) for term in equations)
 
-    def _can_change(self, setting: Assignment, restoring: bool) -> bool:
-        """Whether the outcome changes; with ``restoring``, for some mediators put back to the foreground."""
-        outcome = self.problem.outcome
-        spend(5 + len(self.actual) / 5)
-        worlds = [self.actual | setting]
-        for node in self.inner[:-1]:
-            if node not in setting:
-                restored = []
-                for world in worlds:
-                    value = self._value(node, world)
-                    if restoring and value != world[node]:
-                        restored.append(dict(world))
-                    world[node] = value
-                worlds += restored
-        return any(self._differs(self._value(outcome, world), self.actual[outcome]) for world in worlds)
+    def _layers(self, source: str) -> Iterator[list[set[State]]]:
+        """For 0, 1, 2, ... variables set, the states before each variable that no fewer could reach."""
+        order = self.circuit.order
+        seen: list[set[State]] = [set() for _ in order]
+        smaller: list[set[State]] = []
+        settable: set[str] = set()
+        while True:
+            layer: list[set[State]] = [set() if smaller else {((), frozenset([()]))}]
+            for place, name in enumerate(order[:-1]):
+                spend(1)
+                states = {new for state in layer[-1] for new in self._unset(place, state, source)}
+                if name in settable:
+                    states.update(new for state in smaller[place] for new in self._set(place, state))
+                layer.append(states - seen[place])
+                seen[place] |= states
+            hold(_ITEMS_A_STATE * sum(map(len, seen)))
+            yield layer
+            smaller, settable = layer, settable or {*self.sources, *self._bypassed(source)} - {source}
 
-    def _value(self, node: str, world: Assignment) -> Scalar:
-        reads = self.problem.reads[node]
-        spend(2 + len(reads))
-        key = node, *[world[name] for name in reads]
-        if key not in self.known:
-            spend(self.costs[node])
-            try:
-                value = self.evaluator.functions[node](world)
-            except Undefined as fault:
-                inputs = ", ".join(f"{name} = {self.evaluator.write(world[name])}" for name in reads)
-                raise UndefinedValue(
-                    f"{self.problem.describe(node)} is undefined in a contingency with {inputs}: {fault}. "
-                    "Guard the equation with `if`, or change the values."
-                ) from None
-            self.known[key] = self._fixed(node, value)
-        return self.known[key]
+    def _set(self, place: int, state: State) -> Iterator[State]:
+        """What follows the state where the contingency sets the variable at this place."""
+        (changed, kept), name, after = state, self.circuit.order[place], self.circuit.after
+        # Holding a source where it is would change nothing.
+        for code in self._range(name)[name not in self.inner :]:
+            spend(_STEPS_A_STATE + len(kept))
+            yield after(place, changed, code), frozenset([after(place, memory, code) for memory in kept])
 
-    def _fixed(self, node: str, value: Scalar) -> Scalar:
-        """The value, if it has no noise or the evidence leaves it only one."""
-        if not is_random(value):
-            return value
-        with suppress(NoClosedForm):
-            if self.problem.evidence and len(possible := self.evaluator.law.distribution(value)) == 1:
-                return next(iter(possible))
-        raise NotApplicable(
-            f"The degree of responsibility needs a deterministic model, and {node} is random."
-        )
+    def _unset(self, place: int, state: State, source: str) -> list[State]:
+        """What follows the state where the contingency leaves the variable at this place alone."""
+        (changed, kept), name, after = state, self.circuit.order[place], self.circuit.after
+        spend(_STEPS_A_STATE + len(kept))
+        following = [after(place, memory, self.actual[name]) for memory in kept]
+        if name in self.inner:
+            following += [after(place, memory, self._value(self.circuit, place, memory)) for memory in kept]
+            codes = [self._value(self.circuit, place, changed)]
+        else:
+            codes = self.ranges[name][1:] if name == source else [self.actual[name]]
+        return [(after(place, changed, code), frozenset(following)) for code in codes]
 
-    def _differs(self, left: Scalar, right: Scalar) -> bool:
-        same = equal(left, right)
+    def _is_cause(self, states: set[State]) -> bool:
+        """Whether one of these states, just before the outcome, meets (a) and (b)."""
+        return any(self._differs(changed) and not any(map(self._differs, kept)) for changed, kept in states)
+
+    def _differs(self, memory: Memory) -> bool:
+        values, outcome = self.codes.values, self._value(self.circuit, len(self.circuit.order) - 1, memory)
+        same = equal(values[outcome], values[self.actual[self.problem.outcome]])
         if type(same) is not fmpq:
             raise NotApplicable(
                 "The degree of responsibility depends on parameters or functions here. Give them values."
             )
         return not same
 
-    def _range(self, node: str) -> list[Scalar]:
+    def _value(self, circuit: Circuit, place: int, memory: Memory) -> int:
+        return self._fixed(circuit.order[place], circuit.value(place, memory))
+
+    def _fixed(self, node: str, code: int) -> int:
+        """The value, if it has no noise or the evidence leaves it only one."""
+        if not is_random(value := self.codes.values[code]):
+            return code
+        with suppress(NoClosedForm):
+            if self.problem.evidence and len(possible := self.evaluator.law.distribution(value)) == 1:
+                return self.codes.of(next(iter(possible)))
+        raise NotApplicable(
+            f"The degree of responsibility needs a deterministic model, and {node} is random."
+        )
+
+    def _range(self, node: str) -> list[int]:
         """What the node's equation gives as its parents range over theirs."""
         reads = self.problem.reads
         for name in () if node in self.ranges else ancestors_first(reads, [node], AssertionError):
             if name != ROOT and name not in self.ranges:
-                inputs = [self.ranges[parent] for parent in reads[name]]
-                cases = prod(map(len, inputs))
-                foresee(cases * self.costs[name], f"The range of {name} has {count(cases)} cases")
-                worlds = (dict(zip(reads[name], values, strict=True)) for values in product(*inputs))
-                reached = [self._value(name, world) for world in worlds]
-                self.ranges[name] = _distinct([self.actual[name], *reached, *self.extra.get(name, ())])
+                circuit = Circuit([*reads[name], name], {name: self.inner[name]}, self.evaluator, self.codes)
+                memories: set[Memory] = {()}
+                for place, parent in enumerate(reads[name]):
+                    hold(_ITEMS_A_STATE * len(memories) * len(self.ranges[parent]))
+                    memories = {
+                        circuit.after(place, m, code) for m in memories for code in self.ranges[parent]
+                    }
+                self._keep_range(
+                    name, [self._value(circuit, len(reads[name]), memory) for memory in memories]
+                )
         return self.ranges[node]
+
+    def _keep_range(self, name: str, reached: list[int]) -> None:
+        codes = [self.actual[name], *reached, *map(self.codes.of, self.extra.get(name, ()))]
+        self.ranges[name] = list(dict.fromkeys(self._fixed(name, code) for code in codes))
 
     def _bypassed(self, source: str) -> list[str]:
         """The mediators that some path from the source avoids. To set any other would cut the source off."""
-        spend(sum(self.costs.values()))
+        spend(self.evaluator.cost)
         down = Counter({source: 1})
         for node in self.inner:
             down[node] = sum(down[parent] for parent in self.problem.reads[node])
         up = {self.problem.outcome: 1}
-        for node in self.inner[-2::-1]:
+        for node in [*self.inner][-2::-1]:
             up[node] = sum(up[child] for child in self.children[node])
         return [node for node in self.inner if down[node] * up[node] < down[self.problem.outcome]]
-
-    def _interchangeable(self, one: str, other: str) -> bool:
-        if (self.children[one], self.ranges[one]) != (self.children[other], self.ranges[other]):
-            return False
-        spend(6 * sum(self.costs[child] for child in self.children[one]))
-        equations = [self.problem.equations[child] for child in self.children[one]]
-        return all(_shape(term, {}) == _shape(term, {one: other, other: one}) for term in equations)
 
 
 def _shape(term: Term, swap: Mapping[str, str]) -> Hashable:
@@ -242,10 +244,6 @@ def _shape(term: Term, swap: Mapping[str, str]) -> Hashable:
     if not isinstance(term, BRANCHING):
         return term
     parts = [_shape(arg, swap) for arg in term.args]
-    if isinstance(term, Apply) and term.op in _COMMUTATIVE:
+    if isinstance(term, Apply) and term.op in COMMUTATIVE:
         return term.op, frozenset(Counter(parts).items())
     return replace(term, args=()), tuple(parts)
-
-
-def _distinct(values: list[Scalar]) -> list[Scalar]:
-    return list(dict.fromkeys(values))

@@ -200,6 +200,55 @@ def test_responsibility_is_the_full_definition(seed):
     }
 
 
+def degrees(model, **keywords):
+    """With every name that has no equation going from 0 to 1, within a small budget."""
+    model = sr.Model(model)
+    sources = [name for name in model.names if name not in model.equations]
+    change = dict.fromkeys(sources, 0), dict.fromkeys(sources, 1)
+    return list(sr.effects.responsibility(model, *change, **({"budget": 3} | keywords)).values())
+
+
+def test_responsibility_of_many_throwers():
+    hits = [f"H{i}" for i in range(20)]
+    equations = {hit: f"T{i} and not ({' or '.join(hits[:i]) or 0})" for i, hit in enumerate(hits)}
+    assert degrees(equations | {"Y": " or ".join(hits)}) == [Rational(1, 20)] + [0] * 19
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_responsibility_in_a_weighted_vote(seed):
+    rng = random.Random(seed)
+    weights = [rng.randint(1, 12) for _ in range(30)]
+    margin = sum(weights) - (sum(weights) // 2 + 1)
+
+    def degree(voter):
+        """The fewest others whose weights use up so much of the margin that the voter's breaks it."""
+        lost, others = {(0, 0)}, weights[:voter] + weights[voter + 1 :]
+        for weight in others:
+            lost |= {(total + weight, number + 1) for total, number in lost}
+        return Rational(1, 1 + min(n for total, n in lost if margin - weights[voter] < total <= margin))
+
+    votes = " + ".join(f"{weight}*X{voter}" for voter, weight in enumerate(weights))
+    assert degrees(f"Y = {votes} > {sum(weights) // 2}") == [*map(degree, range(30))]
+
+
+def test_responsibility_in_districts():
+    """Nine neighbours must change their votes, and two other districts their results."""
+    districts = {f"D{d}": " + ".join(f"X{d}_{i}" for i in range(20)) + " > 10" for d in range(5)}
+    assert degrees(districts | {"Y": " + ".join(districts) + " > 2"}) == [Rational(1, 12)] * 100
+
+
+def test_responsibility_where_no_sums_repeat():
+    votes = " + ".join(f"{2**60 + 2**i}*X{i}" for i in range(50))
+    with pytest.raises(sr.TooLarge, match="contingencies"):
+        degrees(f"Y = {votes} > {25 * 2**60}", budget=60)
+
+
+def test_a_guard_holds_in_every_contingency():
+    assert degrees("Y = (A and 1/A > 0) or B") == [S.Half, S.Half]
+    with pytest.raises(sr.UndefinedValue, match="Y = "):
+        degrees("Y = 1/A > 0 or B")
+
+
 def test_holding_a_mediator_counts_as_a_change():
     model = sr.Model("backup = not X; Y = X or backup")
     assert sr.effects.responsibility(model, *CHANGE) == {"X": S.Half}
