@@ -35,4 +35,4 @@ def run(arguments: argparse.Namespace) -> None:
         name: [value.strip() for value in re.findall(r'(?:"[^"]*"|[^,])+', values)]
         for name, values in assignments(arguments.domain, "--domain", "X=0,1,2").items()
     }
-    print(render(compare(*call, **keywords), arguments.format).rstrip("\n"))
+    print(render(compare(*call, **keywords), arguments.format))

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise ModelError(f"--edge names {names} twice. Remove one.")
         flow[edge] = value
     report = verify(*call, flow=flow or None, **keywords)
-    print(render(report, arguments.format).rstrip("\n"))
+    print(render(report, arguments.format))
     return 0 if report else 1
 
 

@@ -21,7 +21,7 @@ def read_covariance(given: Any) -> tuple[list[str], np.ndarray]:
         raise ModelError(f"This model has no covariance of its own. Give covariance=, as {_FORMS}.")
     try:
         entries = _entries(given)
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, OverflowError, TypeError, ValueError):
         raise ModelError(f"The covariance must be {_FORMS}.") from None
     names = list(dict.fromkeys(name for pair in entries for name in pair))
     places = {name: place for place, name in enumerate(names)}

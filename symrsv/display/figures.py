@@ -1,6 +1,7 @@
 """A matplotlib figure that saves reproducibly and shows in notebooks, and the labels drawn on it."""
 
 import io
+import os
 import textwrap
 import unicodedata
 from collections.abc import Iterable
@@ -36,7 +37,7 @@ _TERM_SIZE, _MOST_LINES = 48, 4
 
 
 def file_format(path: FilePath) -> str:
-    suffix = Path(path).suffix.lower().removeprefix(".")
+    suffix = Path(path).suffix.lower().removeprefix(".") if isinstance(path, str | os.PathLike) else ""
     if suffix not in _METADATA:
         raise Error(f"Cannot tell a picture's format from {path}. End the name with .svg, .png or .pdf.")
     return suffix

@@ -104,7 +104,9 @@ def _template(fit: Any) -> str:
         )
     kind = type(model).__name__
     if kind == "GLM":
-        kind = f"GLM ({type(model.family).__name__}, {type(model.family.link).__name__})"
+        link = type(model.family.link).__name__
+        # Older code spells the same links in lower case.
+        kind = f"GLM ({type(model.family).__name__}, {link[0].upper()}{link[1:]})"
     if kind not in _EQUATIONS:
         raise ModelError(f"{kind} fits are not supported. Use one of: {'; '.join(_EQUATIONS)}.")
     if not hasattr(model, "formula") or getattr(model.data, "frame", None) is None or model.exog is None:

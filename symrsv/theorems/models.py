@@ -47,7 +47,8 @@ def generic(graph: "nx.DiGraph", kind: str, outcome: Key | None = None) -> Model
 
     for node, reads in parents.items():
         if not reads:
-            statements.changes[node] = parameter(node, "0"), parameter(node, "1")
+            stem = "x" * node[0].isdigit() + node  # in a formula, 1_0 would read as a number
+            statements.changes[node] = parameter(stem, "0"), parameter(stem, "1")
         elif kind == "functions":
             statements.definitions[node] = Call(fresh(statements.functions, "f", node), (*map(Name, reads),))
         else:

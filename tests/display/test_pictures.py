@@ -135,6 +135,7 @@ def test_notebooks_show_small_graphs_as_pictures():
         (lambda _: triangle(1, 2).plot(kind="pie"), sr.Error, "waterfall"),
         (lambda folder: triangle(1, 2).plot(folder / "flow.doc"), sr.Error, r"\.svg, \.png or \.pdf"),
         (lambda folder: triangle(1, 2).plot(folder / "no" / "flow.svg"), sr.Error, "Cannot write"),
+        (lambda _: triangle(1, 2).plot(5), sr.Error, "End the name"),
         (lambda _: triangle(a, 2).plot(kind="waterfall"), sr.NotApplicable, "params="),
         (lambda _: fan(range(600)).plot(), sr.TooLarge, "waterfall"),
     ],

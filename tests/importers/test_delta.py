@@ -116,6 +116,7 @@ def frame(rows, names="ab"):
         (None, {}, "no covariance"),
         (np.eye(2), {}, "DataFrame"),
         ({"a": "wide"}, {}, "DataFrame"),
+        ({"a": 1e200}, {}, "standard errors"),
         ({"A": 0.1}, {}, "Did you mean a"),
         ({"m": 0.1}, {}, "no parameter"),
         ({"a": -0.1}, {}, "negative"),

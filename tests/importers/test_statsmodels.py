@@ -65,6 +65,12 @@ def test_families_predict_what_the_fit_does(model):
     assert_predicts(model.fit(disp=False))
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.skipif(not hasattr(families.links, "probit"), reason="this statsmodels has one spelling")
+def test_a_link_in_its_older_spelling():
+    assert_predicts(smf.glm("won ~ x*age", DATA, family=families.Binomial(families.links.probit())).fit())
+
+
 def test_a_categorical_source():
     fit = smf.ols("y ~ site*x + C(dose)", DATA).fit()
     assert_predicts(fit, "site", "north", 'the "south"')

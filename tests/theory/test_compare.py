@@ -87,5 +87,5 @@ def test_command(capsys):
             main(["compare", "example:fairness", "--estimate", "--samples", "500", "--format", format]) == 0
         )
         assert "path-specific" in capsys.readouterr().out
-    assert main(["compare", "example:voting", "--seed", "1"]) == 2
+    assert main(["compare", "example:voting", "--samples", "9"]) == 2
     assert main(["compare", "example:voting", "--domain", "X9=1"]) == 2

@@ -183,6 +183,7 @@ def test_generic_models():
         "Y = a_Y_X*X + a_Y_M*M + a_Y_X_M*X*M",
     ]
     assert str(sr.generic(graph, "functions")).endswith("M = f_M(X)\nY = f_Y(X, M)")
+    assert str(sr.rsv(sr.generic(nx.DiGraph([(1, 2)]), "linear")).after) == "a_2_1*x1_1"
 
 
 @pytest.mark.parametrize("kind", ["linear", "interactions", "functions"])
