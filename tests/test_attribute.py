@@ -238,6 +238,7 @@ def test_the_command_hides_nodes(tmp_path, capsys):
     call = ["attribute", str(tmp_path / "graph"), "--change", "X=0:1", "--outcome", "Y"]
     assert (main(call), main([*call, "--hidden", "U"])) == (0, 2)
     assert "Not even the total effect" in capsys.readouterr().err
+    assert main([*call[:2], *call[4:]]) == 2 and "--change X=0:1" in capsys.readouterr().err
 
 
 def test_sparse_data_fall_back_on_the_graphs_own_terms():
@@ -320,6 +321,7 @@ def test_command(tmp_path, capsys, text):
         (b"X,Y\n0,1\n1,1\nabout 1,2\n", "'about 1' in row 3 of the data, among numbers"),
         (b"X,Y\nno,1\nyes,1\nTotal,2\n", "not an observation"),
         (b"X,Y\nyes,1\nYes,1\n", "Spell each state one way"),
+        (b"X,Y\nno pill,1\nno  pill.,1\n", "Spell each state one way"),
         ("X,Y\né,1\n".encode("latin-1"), "UTF-8"),
         ("X,Y\n0,1\n".encode("utf-16-le"), "UTF-8"),
     ],

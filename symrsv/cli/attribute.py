@@ -5,6 +5,7 @@ import json
 
 from symrsv.cli.identify import add_graph_arguments, load_graph
 from symrsv.cli.options import add_change_argument, read_change
+from symrsv.errors import Error
 from symrsv.inputs import normalise
 
 
@@ -27,6 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
     from symrsv.formats.data import read_data
     from symrsv.identification import Joint
 
+    if not arguments.change:
+        raise Error("Say which sources change, as in --change X=0:1.")
     graph, outcome = load_graph(arguments), normalise(arguments.outcome)
     background, foreground = (
         {name: normalise(state).strip('"') for name, state in side.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import itertools
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
@@ -36,20 +37,13 @@ def read_data(path: FilePath, names: Collection[str]) -> pd.DataFrame:
             file.seek(0)
             for _ in range(line + 1):
                 file.readline()
+            options = {"header": None, "index_col": False, "na_filter": False, "skipinitialspace": True}
             with warnings.catch_warnings(action="error", category=pandas.errors.ParserWarning):
-                options = {"header": None, "index_col": False, "na_filter": False, "skipinitialspace": True}
                 frame = pandas.read_csv(
                     file, sep=delimiter, names=range(len(header)), dtype=object, **options
                 )
-        for column, cell in frame.iloc[-1].items() if len(frame) else ():
-            if cell.strip().casefold() in _TOTALS and (frame[column] == cell).sum() == 1:
-                raise Error(f"the last row holds {excerpt(cell)}, so it is not an observation. Remove it.")
-        # As categories, each distinct cell is checked once, however many rows there are.
-        used = pandas.DataFrame({name: frame[header.index(name)].astype("category") for name in names})
-        blanks = {name: [cell for cell in used[name].cat.categories if not cell.strip()] for name in names}
-        unfilled = frame[used.isin(blanks).all(axis=1)]
-        used = used.drop(unfilled.index[[not "".join(row).strip() for row in unfilled.to_numpy()]])
-        return pandas.DataFrame({name: _cleaned(name, used[name]) for name in names})
+        frame = _observations(frame)
+        return pandas.DataFrame({name: _cleaned(name, frame[header.index(name)]) for name in names})
     except OSError as problem:
         raise Error(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -90,9 +84,23 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(reader)]
 
 
-def _cleaned(name: str, column: pd.Series) -> pd.Series:
-    column = column.cat.remove_unused_categories()
-    cells = {cell: normalise(cell).strip() for cell in column.cat.categories}
+def _observations(frame: pd.DataFrame) -> pd.DataFrame:
+    """The rows that are not blank."""
+    suspects = frame[frame[0].isin([cell for cell in frame[0].unique() if not cell.strip()])]
+    if blank := [row for row, *cells in suspects.itertuples() if not "".join(cells).strip()]:
+        frame = frame.drop(blank)
+    for place, cell in frame.iloc[-1].items() if len(frame) else ():
+        if cell.strip().casefold() in _TOTALS and (frame[place] == cell).sum() == 1:
+            raise Error(f"the last row holds {excerpt(cell)}, so it is not an observation. Remove it.")
+    return frame
+
+
+def _cleaned(name: str, column: pd.Series) -> pd.Index:
+    # Each distinct cell is checked once, however many rows there are.
+    codes, distinct = column.factorize()
+    cells = {cell: normalise(cell).strip() for cell in distinct}
+    signed = {cell: text.replace("−", "-") for cell, text in cells.items()}
+    numbers = {cell: text for cell, text in signed.items() if _NUMBER.fullmatch(text)}
 
     def fault(cell: str, problem: str) -> Error:
         row = column.index[(column == cell).argmax()] + 1
@@ -104,25 +112,22 @@ def _cleaned(name: str, column: pd.Series) -> pd.Series:
             raise fault(cell, "which is a missing value. Drop or fill such rows.")
         if re.fullmatch(r"-?\d+,\d+", text):
             raise fault(cell, "with a decimal or a thousands comma. Write numbers as in 1234.5.")
-        other = spellings.setdefault(text.casefold(), text)
-        if other != text and text.casefold() not in _TRUTHS:
-            raise fault(cell, f"and {excerpt(other)} elsewhere. Spell each state one way.")
+        if cell not in numbers:
+            key = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+            if spellings.setdefault(key, text) != text and text.casefold() not in _TRUTHS:
+                raise fault(cell, f"and {excerpt(spellings[key])} elsewhere. Spell each state one way.")
 
-    numbers = {
-        cell: float(text.replace("−", "-"))
-        for cell, text in cells.items()
-        if _NUMBER.fullmatch(text.replace("−", "-"))
-    }
     values: dict[str, Any] = cells
     if len(numbers) == len(cells):
         # Past 2**53, floats would merge different whole numbers.
         values = {
-            cell: int(cells[cell]) if cells[cell].isdecimal() else number for cell, number in numbers.items()
+            cell: int(text) if text.lstrip("-+").isdecimal() else float(text)
+            for cell, text in numbers.items()
         }
-    elif spellings.keys() <= _TRUTHS:
+    elif all(text.casefold() in _TRUTHS for text in cells.values()):
         values = {cell: text.casefold() == "true" for cell, text in cells.items()}
     elif column.isin(numbers).mean() > 0.5:
         for cell, text in cells.items():
             if cell not in numbers and not _RANGE.fullmatch(text):
                 raise fault(cell, "among numbers. Correct it, or remove the row if it is not data.")
-    return column.map(values)
+    return distinct.map(values).take(codes)

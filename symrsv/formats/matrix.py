@@ -63,10 +63,15 @@ def parse_matrix(text: str, coding: str | None) -> Listing:
             raise InvalidGraph(
                 f"The matrix has {len(rows)} rows of {len(rows) + 1} numbers. It must be square."
             )
-        if names and labels != names and (labels not in counted or sorted(labels) == sorted(names)):
-            raise InvalidGraph(
-                "The matrix names its rows and its columns differently. Put both in one order."
-            )
+        if names and labels != names:
+            # Rows may be numbered, or be the columns in another order; but not seem to be both.
+            if (sorted(labels) == sorted(names)) == (labels in counted):
+                raise InvalidGraph(
+                    "The matrix names its rows and its columns differently. Give both the same names, in one "
+                    "order."
+                )
+            if labels not in counted:
+                rows = list(map(dict(zip(labels, rows, strict=True)).__getitem__, names))
         names = names or labels
     return decode_matrix(rows, names, coding)
 

@@ -40,6 +40,7 @@ SAMPLES = {
     "write.table": PCALG.to_csv(sep=" ", index_label=False),
     "header alone": PCALG.to_csv(sep="\t", index=False),
     "row names alone": PCALG.to_csv(header=False),
+    "rows in another order": PCALG.iloc[::-1].to_csv(),
     "printed": PCALG.to_string(),
     "numbered rows": PCALG.reset_index(drop=True).to_csv(),
 }
@@ -145,7 +146,8 @@ def test_dot_draws_a_tail_mark_only_with_dir_both(read, mark):
         ("0 3\n2 0", {"coding": "causal-learn"}, "not in the coding"),
         ("0 0.5\n1 0", {}, "no edge mark"),
         ("0 1 0\n1 0\n0 0 0", {}, "square"),
-        (",A,B\nB,0,3\nA,2,0", {}, "rows and its columns differently"),
+        (",A,B\nA,0,3\nC,2,0", {}, "rows and its columns differently"),
+        (",2,1\n1,0,3\n2,2,0", {}, "rows and its columns differently"),
     ],
 )
 def test_bad_files(read, text, options, message):
