@@ -36,7 +36,7 @@ class EdgeValues:
     def __getitem__(self, key: Any) -> Value:
         """``["A", "B"]`` is an edge's value and ``["A"]`` a node's."""
         parts = key if isinstance(key, tuple) else (key,)
-        if not all(isinstance(part, str | sympy.Symbol) for part in parts) or len(parts) not in (1, 2):
+        if not all(isinstance(part, str | int | sympy.Symbol) for part in parts) or len(parts) not in (1, 2):
             raise KeyError(key)
         ends = tuple(normalise(str(getattr(part, "name", part))) for part in parts)
         outline, graph = self.outline, self.outline.all_parents

@@ -52,6 +52,8 @@ def read_text(path: FilePath, error: type[Error]) -> str:
         raise error(f"Cannot read {file}: {problem.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise error(f"{file} is binary, or in another encoding than UTF-8. Save it as UTF-8 text.") from None
+    except ValueError:
+        raise error(f"{os.fspath(path)!r} is not a valid path. Check it.") from None
     if "\0" in text:
         raise error(f"{file} is binary, or in UTF-16. Save it as UTF-8 text.")
     return normalise(text)

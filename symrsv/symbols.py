@@ -81,9 +81,9 @@ class CategoryName(sympy.Symbol):
 
 
 def name_of(key: object) -> str:
-    """The name that text or a symbol stands for."""
-    if isinstance(key, str | sympy.Symbol):
-        name = normalise(key if isinstance(key, str) else key.name)
+    """The name that text, a symbol or a numbered node stands for."""
+    if isinstance(key, str | int | sympy.Symbol):
+        name = normalise(key.name if isinstance(key, sympy.Symbol) else str(key))
         if name and "\n" not in name:
             return name
     raise ModelError(f"A name must be one line of text or a SymPy symbol, not {key!r}.")

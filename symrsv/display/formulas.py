@@ -77,7 +77,11 @@ class _ForPeople(sympy.printing.printer.Printer):
         return text
 
     def _as_ordered_terms(self, expr: sympy.Add, order: str | None = None) -> Iterator[sympy.Expr]:
-        for place, term in enumerate(super()._as_ordered_terms(expr, order)):
+        try:
+            terms = super()._as_ordered_terms(expr, order)
+        except ArithmeticError:  # SymPy sorts constants by their floats, which some lack
+            terms = expr.args
+        for place, term in enumerate(terms):
             if not self.whole and self.left < 0 and 0 < place < len(expr.args) - 1:
                 yield _Omitted(f"({len(expr.args) - place:,} more terms)")
                 return

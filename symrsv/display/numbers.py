@@ -76,8 +76,13 @@ def _combined(expr: sympy.Expr, known: dict[int, mpmath.mpf]) -> mpmath.mpf:
 
 @lru_cache(maxsize=50_000)
 def _evaluated(expr: sympy.Expr) -> mpmath.mpf:
-    number = expr.evalf(WORKING_DIGITS) if fits(expr, _LARGEST_PART, _SMALL) and expr.is_number else None
-    if number is None or not (number.is_Float or number.is_zero):
+    if not (fits(expr, _LARGEST_PART, _SMALL) and expr.is_number):
+        raise ValueError
+    try:
+        number = expr.evalf(WORKING_DIGITS)
+    except ArithmeticError:  # beyond any exponent, or a floor that needs more digits
+        raise ValueError from None
+    if not (number.is_Float or number.is_zero):
         raise ValueError
     # Where everything cancels, SymPy gives a bound that has no significant digit.
     return mpmath.mpf(number._mpf_) if number.is_Float and number._prec > 1 else mpmath.mpf(0)

@@ -64,10 +64,12 @@ class Bindings:
 
     def read_population(self) -> Population | None:
         """The columns that were asked for. Call it last."""
-        if self.columns and self.columns.keys().isdisjoint(
-            {*self.model.names, *self.used_columns} - self.nodes
+        if (
+            self.free
+            and self.columns
+            and self.columns.keys().isdisjoint({*self.model.names, *self.used_columns} - self.nodes)
         ):
-            parameters = ", ".join(self.free) or "none"
+            parameters = ", ".join(self.free)
             raise ModelError(
                 f"No column of the population names a parameter. Those without a value are: {parameters}."
             )

@@ -220,6 +220,17 @@ def test_layered_products():
         assert all(value == Rational(1, 7 if end == "Y" else 49) for (_, end), value in result.edges.items())
 
 
+def test_a_vote_of_votes_closes_each_district_in_turn():
+    districts = [f"D{d} = {' + '.join(f'V{d}{i}' for i in range(5))} > 2" for d in range(5)]
+    result = flow(";".join([*districts, "Y = D0 + D1 + D2 + D3 + D4 > 2"]), budget=2)
+    assert (result["V00"], result["D0"]) == (Rational(1, 25), Rational(1, 5))
+
+
+@pytest.mark.parametrize("text", ["Y = exp(exp(exp(exp(9 + X))))", "Y = floor(exp(1000 + X))"])
+def test_values_beyond_any_decimal_still_print(text):
+    assert "exp(" in str(flow(text)) and "e^" in flow(text).latex()
+
+
 def test_wide_games():
     assert set(flow(*shapes.vote([1] * 100, 10)).edges.values()) == {Rational(1, 100)}
     rocks = flow(*shapes.rocks(8))

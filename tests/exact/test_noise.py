@@ -148,6 +148,13 @@ def test_estimate_samples_a_quantile_that_stays_unknown():
     assert sr.estimate(model, functional=sr.Quantile(0.5), seed=0).before == pytest.approx(1, abs=0.05)
 
 
+def test_comparisons_of_undecided_comparisons():
+    call = sr.Model("Y = (X > a) + (X > b) + (Z > a*b) + floor(b*Z) > 2"), {"X": 0, "Z": 0}, {"X": 2, "Z": 1}
+    flow = sr.rsv(*call)
+    for values in {"a": 1, "b": 0.5}, {"a": -1, "b": 3}:
+        assert flow.subs(values).edges == sr.rsv(*call, params=values).edges
+
+
 def test_a_guard_on_a_parameter_stays_around_its_branch():
     flow = sr.rsv(sr.Model("Y = X/a if a != 0 else 3*X"), {"X": 0}, {"X": 1})
     assert [flow.subs(a=value).total for value in (0, -1)] == [3, -1]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import sympy
 from flint import fmpq
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symrsv.budget import count, foresee, spend
 from symrsv.errors import NoClosedForm, TooLarge
@@ -16,6 +17,7 @@ from symrsv.exact.algebra.polynomial import (
     Poly,
     Scalar,
     as_atom,
+    atom,
     atoms_within,
     factors_in,
     from_terms,
@@ -75,6 +77,9 @@ class Writer:
     def _shortest(self, plain: Scalar) -> sympy.Expr:
         if not 1 < len(terms_of(plain)) <= MOST_TERMS:
             return self._collected(plain)
+        tests = {factor for factor, _ in factors_in(plain) if factor.op in INDICATORS}
+        if len(tests) == 1 and () in (cases := split(plain, tests.__contains__)):
+            return self(atom("if", tests.pop().value, total(cases.values()), cases[()]).value)
         candidates = [_positive_first(*form) for form in (factors(plain), lowest_terms(plain)) if form]
         best = min(candidates, key=lambda form: sum(_length(part) for part, _ in form))
         if sum(_length(part) for part, _ in best) > _WORTH_FACTORING * _length(plain):
@@ -111,7 +116,8 @@ class Writer:
         term = sympy.Mul(*parts, *self._exponentials(total(exponents)))
         if conditions:
             spend(2_000)
-            return sympy.Piecewise((term, sympy.And(*conditions)), (0, True))
+            sign = -1 if coefficient.is_Number and coefficient < 0 else 1
+            return sign * _piecewise(sign * term, sympy.And(*conditions), sympy.S.Zero)
         return term
 
     def _exponentials(self, exponent: Scalar) -> list[sympy.Expr]:
@@ -177,7 +183,15 @@ class Writer:
             condition, then, otherwise = 1 - condition, otherwise, then
         inner = as_atom(condition)
         test = self.atoms[inner] if inner and inner.op in INDICATORS else sympy.Eq(self(condition), 1)
-        return sympy.Piecewise((self(then), test), (self(otherwise), True))
+        return _piecewise(self(then), test, self(otherwise))
+
+
+def _piecewise(then: sympy.Expr, condition: sympy.Basic, otherwise: sympy.Expr) -> sympy.Expr:
+    pieces = (then, condition), (otherwise, sympy.true)
+    if not condition.has(sympy.Piecewise):
+        return sympy.Piecewise(*pieces)
+    # The constructors would multiply out the inner cases, which takes exponential time.
+    return sympy.Expr.__new__(sympy.Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *pair) for pair in pieces))
 
 
 def _exp(exponent: sympy.Expr) -> sympy.Expr:

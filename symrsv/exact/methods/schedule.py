@@ -1,5 +1,6 @@
 """The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from symrsv.budget import spend
@@ -146,8 +147,13 @@ class Schedule:
                 if len(folded.get(reader, ())) > 1:
                     folded[reader].remove(node)
                     self._fold(reader, node, folded[reader], carried[reader])
-                elif self.inputs[reader] == [node] and folded.keys() >= set(self.readers[reader]):
+                elif reader in folded or self._only_passes_on(reader, node, folded):
                     pending.append(reader)
+
+    def _only_passes_on(self, node: str, arrived: str, folded: Container[str]) -> bool:
+        """Whether the node can go now and be folded away. Sources keep their order, which groups them."""
+        is_next = arrived != ROOT and self.inputs[node] == [arrived]
+        return is_next and all(reader in folded for reader in self.readers[node])
 
     def _fold(self, node: str, arrived: str, awaited: set[str], carried: list[str]) -> None:
         stored: dict[Term, Name] = {}
