@@ -8,7 +8,7 @@ from math import comb, prod
 from flint import fmpq
 
 from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
-from symrsv.exact.methods.schedule import Schedule, Vote
+from symrsv.exact.methods.schedule import Schedule, Siblings, Vote
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import BRANCHING, ONE, ZERO, Apply, Name, Term, is_comparison, names, rational_power
 
@@ -104,7 +104,7 @@ def value_sweep_cost(problem: Problem) -> int:
             values[name] = 1 if step.is_factor else _values(term, values)
             most = prod(_count(values.get(read, 1)) for read in names(term) if read != name)
             values[name] = values[name] if _count(values[name]) <= most else min(most, _HUGE)
-        if isinstance(step, Vote):
+        if isinstance(step, Vote | Siblings):
             live |= writes.keys()
         counts = max((delivered.get(name, 0) + 1 for name in live), default=1)
         cost += 60 + 8 * len(live) * counts * min(prod(_count(values[name]) for name in live), _HUGE)

@@ -137,6 +137,32 @@ def test_wide_equations_folded_one_edge_at_a_time(seed):
     check(wide_case(seed), ["auto", "value-sweep"])
 
 
+def layered_case(seed):
+    """Two full layers of three, perhaps with noise, an edge that skips a layer, or a group."""
+    rng = random.Random(seed)
+    above, equations = ["X0", "X1", "X2"], {}
+    for node in "M0", "M1", "M2":
+        tally = " + ".join(f"({rng.randint(-1, 3)})*{name}" for name in above)
+        equations[node] = rng.choice(
+            [f"{tally} > 1", f"max({tally}, 1)", f"Bernoulli(3/4 if {tally} > 1 else 1/4)"]
+        )
+    equations["Y"] = rng.choice(["M0 + M1 + M2 > 1", "max(M0*M1, M2)", "M0*M1*M2 > X0"])
+    groups = {"G": ["X0", "X1"]} if rng.random() < 0.2 else {}
+    return Case(
+        equations, dict.fromkeys(above, Fraction(0)), dict.fromkeys(above, Fraction(1)), groups=groups
+    )
+
+
+@settings(max_examples=15)
+@given(seeds)
+def test_layers_that_play_a_game_in_one_step(seed):
+    case = layered_case(seed)
+    check(case, ["value-sweep"])
+    flow, paths = (call(*arguments(case), groups=case.groups) for call in (sr.rsv, sr.path_values))
+    for edge, value in flow.edges.items():
+        assert value == sum(share for path, share in paths.items() if edge in pairwise(path)), case
+
+
 @kinds
 @settings(max_examples=15)
 @given(seeds)

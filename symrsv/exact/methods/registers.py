@@ -1,6 +1,9 @@
 """What the value sweep's steps compute. A register holds the number of a (background, current) pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from operator import itemgetter
 
 from flint import fmpq
 
@@ -15,10 +18,22 @@ from symrsv.model.problem import Edge
 from symrsv.model.terms import ONE, Draw, walk
 
 Registers = tuple[int, ...]
-Outcomes = list[tuple[fmpq, Registers]]
+Outcomes = tuple[tuple[fmpq, Registers], ...]
 """The registers that a step may write, each with its probability or other factor."""
 
 _MOST_BRANCHES = 16
+
+
+Games = tuple[tuple[str, int, int], ...]
+"""The open games on the token's path: each node, and how many of its edges are on and off so far."""
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """Made by `Machine.position`, so that it hashes by identity."""
+
+    token: str | None
+    games: Games
 
 
 class Machine:
@@ -26,6 +41,7 @@ class Machine:
 
     def __init__(self, schedule: Schedule, evaluator: Evaluator) -> None:
         self.problem, self.evaluator = schedule.problem, evaluator
+        self.position = cache(Position)
         self.numbers: dict[object, int] = {}
         self.background: list[Value] = []
         self.current: list[Value] = []
@@ -50,13 +66,19 @@ class Machine:
         return found
 
 
+def picker(places: list[int]) -> Callable[[Registers], Registers]:
+    if places == list(range(start := min(places, default=0), start + len(places))):
+        return itemgetter(slice(start, start + len(places)))
+    return itemgetter(*places)
+
+
 def _key(value: Value) -> object:
     """Text is several times quicker to hash than a fraction."""
     return str(value) if type(value) is fmpq and value.height_bits() < 200 else value
 
 
-class Computation:
-    """One step's equations, with what they gave for each input so far."""
+class Computation(dict[Registers, int]):
+    """One step's equations. It maps their inputs to a place in ``outcomes``, and evaluates them when it must."""
 
     def __init__(self, machine: Machine, step: Step) -> None:
         self.machine, self.step = machine, step
@@ -70,14 +92,17 @@ class Computation:
         if problem.functional == "mean" and not problem.evidence and problem.outcome not in step.writes:
             draws = [part for term in step.writes.values() for part in walk(term) if type(part) is Draw]
             self.slots = sorted({compile_.first_slot + draw.slot for draw in draws})
-        self.known: dict[Registers, Outcomes] = {}
+        self.outcomes: list[Outcomes] = []
+        self.places: dict[object, int] = {}
         self.backgrounds: dict[Registers, list[Value]] = {}
 
-    def __call__(self, inputs: Registers) -> Outcomes:
-        outcomes = self.known.get(inputs)
-        if outcomes is None:
-            outcomes = self.known[inputs] = self._outcomes(inputs)
-        return outcomes
+    def __missing__(self, inputs: Registers) -> int:
+        outcomes = self._outcomes(inputs)
+        key = outcomes[0][1] if outcomes[0][0] is ONE else outcomes
+        place = self[inputs] = self.places.setdefault(key, len(self.outcomes))
+        if place == len(self.outcomes):
+            self.outcomes.append(outcomes)
+        return place
 
     def _outcomes(self, inputs: Registers) -> Outcomes:
         machine = self.machine
@@ -85,14 +110,14 @@ class Computation:
         new = self._evaluate(inputs, machine.current)
         if self.step.is_factor and type(new[0]) is fmpq:
             # A number that multiplies the whole outcome can join the weight, and leave the states to merge.
-            return [(new[0], (machine.number(None, ONE),))]
+            return ((new[0], (machine.number(None, ONE),)),)
         if not self.slots:
-            return [(ONE, tuple(map(machine.number, old, new)))]
+            return ((ONE, tuple(map(machine.number, old, new))),)
         merged: dict[Registers, fmpq] = {}
         for chance, case in self._branch(old + new):
             outputs = tuple(map(machine.number, case[: len(old)], case[len(old) :]))
             merged[outputs] = merged[outputs] + chance if outputs in merged else chance
-        return [(chance, outputs) for outputs, chance in sorted(merged.items())]
+        return tuple((chance, outputs) for outputs, chance in sorted(merged.items()))
 
     def _background(self, inputs: Registers) -> list[Value]:
         key = tuple(map(self.machine.inactive.__getitem__, inputs))

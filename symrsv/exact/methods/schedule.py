@@ -1,6 +1,6 @@
 """The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from symrsv.budget import spend
@@ -11,6 +11,7 @@ from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import Apply, Name, Term, apply, is_random, names, walk
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
+_MOST_SIBLINGS = 16
 
 
 @dataclass
@@ -40,6 +41,13 @@ class Vote(Step):
     """The constants with which the sum is compared, if nothing else reads it."""
 
 
+@dataclass
+class Siblings(Step):
+    """Whole nodes, side by side, that take every out-edge of their parents, so that a game is played at once."""
+
+    parts: list[Step] = field(default_factory=list)
+
+
 class Schedule:
     def __init__(self, problem: Problem, votes: bool = True) -> None:
         self.problem = problem
@@ -65,6 +73,7 @@ class Schedule:
                 self._find_vote(node)
         self.steps: list[Step] = []
         self._order()
+        self.steps = list(self._with_siblings_joined())
         self._plan_registers()
 
     def _register(self, node: str) -> Name:
@@ -131,6 +140,7 @@ class Schedule:
     def _order(self) -> None:
         order = ancestors_first(self.inputs, [ROOT, self.problem.outcome], AssertionError)
         folded = {node: set(self.inputs[node]) for node in order if self._is_worth_folding(node)}
+        self.folded = set(folded)
         carried: dict[str, list[str]] = {node: [] for node in folded}
         done: set[str] = set()
         pending = order[::-1]
@@ -179,19 +189,44 @@ class Schedule:
         wires = tuple(name for name in self.inputs[node] if name in arrived and name in self.problem.parents)
         self.steps.append(Step(node, wires, writes))
 
+    def _with_siblings_joined(self) -> Iterator[Step]:
+        start = 0
+        while start < len(self.steps):
+            parts = self._siblings_from(start)
+            if len(parts) > 2:
+                wires = tuple({parent: None for part in parts for parent in part.wires})
+                yield Siblings(parts[0].node, wires, {p.node: p.writes[p.node] for p in parts}, parts=parts)
+            else:
+                yield from parts
+            start += len(parts)
+
+    def _siblings_from(self, start: int) -> list[Step]:
+        """The shortest run of whole nodes that leaves no parent with another reader; or else just one step."""
+        done: set[str] = set()
+        awaited: set[str] = set()
+        for end in range(start, min(start + _MOST_SIBLINGS, len(self.steps))):
+            step = self.steps[end]
+            inputs = self.inputs[step.node]
+            is_whole = step.node in step.writes and step.node not in self.folded
+            if not is_whole or step.node == self.problem.outcome or not done.isdisjoint(inputs):
+                break
+            if any(len(self.readers[parent]) > _MOST_SIBLINGS for parent in step.wires):
+                break
+            done.add(step.node)
+            awaited.update(reader for parent in step.wires for reader in self.readers[parent])
+            if awaited <= done:
+                return self.steps[start : end + 1]
+        return [self.steps[start]]
+
+    def _reads(self, step: Step) -> tuple[str, ...]:
+        read = dict.fromkeys([*step.wires, *(name for term in step.writes.values() for name in names(term))])
+        return tuple(name for name in read if name in self.varying and name not in (step.node, *step.writes))
+
     def _plan_registers(self) -> None:
         last_read: dict[str, int] = {}
         for number, step in enumerate(self.steps):
-            read = (
-                []
-                if isinstance(step, Vote)
-                else [name for term in step.writes.values() for name in names(term)]
-            )
-            step.reads = tuple(
-                name
-                for name in dict.fromkeys([*step.wires, *read])
-                if name in self.varying and name != step.node
-            )
+            for part in (step, *step.parts) if isinstance(step, Siblings) else (step,):
+                part.reads = self._reads(part)
             last_read |= dict.fromkeys(step.reads, number)
         live = [ROOT]
         for number, step in enumerate(self.steps):

@@ -9,7 +9,6 @@ value.
 
 from collections.abc import Callable, Container
 from functools import cache
-from operator import itemgetter
 from typing import NamedTuple
 
 from flint import fmpq
@@ -18,13 +17,13 @@ from symrsv.budget import foresee, hold, spend, working_on
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.exact.methods.moves import Ballot, Delivery, Games, Move, NotAVote
-from symrsv.exact.methods.registers import Machine, Registers
-from symrsv.exact.methods.schedule import Schedule, Step, Vote
+from symrsv.exact.methods.moves import Ballot, Delivery, Move, NotAVote, Round
+from symrsv.exact.methods.registers import Machine, Position, Registers, picker
+from symrsv.exact.methods.schedule import Schedule, Siblings, Step, Vote
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.model.terms import ONE, ZERO
 
-State = tuple[str | None, Games, Registers]
+State = tuple[Position, Registers]
 
 
 class Layer(NamedTuple):
@@ -44,12 +43,6 @@ def solve(problem: Problem, evaluator: Evaluator, along: Container[Edge] | None 
         return _Sweep(Schedule(problem, votes=False), evaluator, along).run()
 
 
-def _picker(places: list[int]) -> Callable[[Registers], Registers]:
-    if places == list(range(start := min(places, default=0), start + len(places))):
-        return itemgetter(slice(start, start + len(places)))
-    return itemgetter(*places)
-
-
 class _Sweep:
     def __init__(self, schedule: Schedule, evaluator: Evaluator, along: Container[Edge] | None) -> None:
         self.steps, self.problem, self.evaluator, self.along = (
@@ -60,30 +53,34 @@ class _Sweep:
         )
         self.machine = Machine(schedule, evaluator)
         self.layers: list[Layer] = []
+        self.held = 0
         self.doublings: list[tuple[int, int]] = [(0, 1)]
         """The latest run of steps at which the states doubled, each with their number."""
 
     def run(self) -> Solution:
         machine = self.machine
         # The first state has no token: it is the background world.
-        states: list[State] = [(None, (), (machine.number(ZERO, ZERO),))]
+        states: list[State] = [(machine.position(None, ()), (machine.number(ZERO, ZERO),))]
         if self.problem.edges:
-            states.append((ROOT, ((ROOT, 0, 0),), (machine.number(ZERO, ONE),)))
-        weights, registers, held = [ZERO, ONE][: len(states)], [ROOT], 0
+            states.append((machine.position(ROOT, ((ROOT, 0, 0),)), (machine.number(ZERO, ONE),)))
+        weights, registers = [ZERO, ONE][: len(states)], [ROOT]
         ballots = {
             number: Ballot(machine, step) for number, step in enumerate(self.steps) if isinstance(step, Vote)
         }
         for number, step in enumerate(self.steps):
-            moves_from = ballots.get(number) or Delivery(machine, step, self.along)
+            moves_from: Callable[[Position, Registers], list[Move]]
+            if isinstance(step, Siblings):
+                moves_from = Round(machine, step, self.along)
+            else:
+                moves_from = ballots.get(number) or Delivery(machine, step, self.along)
             states, weights = self._advance(step, moves_from, registers, states, weights)
             registers = [*step.keeps, *step.writes]
-            held += sum(map(len, self.layers[-1].targets))
-            hold(held + len(states) * (3 + len(registers) / 10))
+            hold(self.held + len(states) * (3 + len(registers) / 10))
             self._look_ahead(number, len(states))
 
         working_on(f"The {self.problem.functional} of {self.problem.outcome} in {len(states):,} worlds")
         summary = cache(lambda pair: self.evaluator.summary(machine.current[pair]))
-        worths = [summary(values[-1]) for _, _, values in states]
+        worths = [summary(values[-1]) for _, values in states]
         flows: dict[Edge, list[Scalar]] = {}
         for number in reversed(range(len(self.layers))):
             layer = self.layers.pop()
@@ -97,20 +94,16 @@ class _Sweep:
         self, step: Step, moves_from: Callable, registers: list[str], states: list[State], weights: list[fmpq]
     ) -> tuple[list[State], list[fmpq]]:
         place = {name: index for index, name in enumerate(registers)}
-        read, keep = (_picker([place[name] for name in chosen]) for chosen in (step.reads, step.keeps))
+        read, keep = (picker([place[name] for name in chosen]) for chosen in (step.reads, step.keeps))
         layer = Layer(weights, [], [])
         numbers: dict[State, int] = {}
         reached: list[fmpq] = []
-        known: dict[State, list[Move]] = {}
+        moves_from = cache(moves_from)
         with self.evaluator.explaining(lambda: self._world_of(len(layer.moves))):
-            for (token, games, values), amount in zip(states, weights, strict=True):
-                key = token, games, read(values)
-                moves = known.get(key)
-                if moves is None:
-                    moves = known[key] = moves_from(*key)
-                kept, targets = keep(values), []
-                for factor, token, games, outputs, _, _ in moves:
-                    target = numbers.setdefault((token, games, kept + outputs), len(reached))
+            for (position, values), amount in zip(states, weights, strict=True):
+                moves, kept, targets = moves_from(position, read(values)), keep(values), []
+                for factor, after, outputs, _, _ in moves:
+                    target = numbers.setdefault((after, kept + outputs), len(reached))
                     if target < len(reached):
                         reached[target] += amount * factor
                     else:
@@ -118,9 +111,10 @@ class _Sweep:
                     targets.append(target)
                 layer.moves.append(moves)
                 layer.targets.append(targets)
-                if not len(layer.moves) & 4095:
-                    hold(3 * len(reached))
-        spend((1.5 + len(registers) / 30) * (len(states) + sum(map(len, layer.targets))))
+                self.held += len(moves)
+                if len(moves) > 64 or not len(layer.moves) & 1023:
+                    hold(3 * len(reached) + self.held)
+        spend((1.2 + len(registers) / 30) * (len(states) + sum(map(len, layer.targets))))
         self.layers.append(layer)
         return list(numbers), reached
 
@@ -145,7 +139,7 @@ class _Sweep:
         inactive = list(self.machine.switched_off)
         for layer in reversed(self.layers):
             source = next(number for number, targets in enumerate(layer.targets) if state in targets)
-            *_, off = layer.moves[source][layer.targets[source].index(state)]
+            off = layer.moves[source][layer.targets[source].index(state)].off
             inactive += off() if callable(off) else off
             state = source
         return inactive if state else [(ROOT, source) for source in self.problem.children[ROOT]]
@@ -156,13 +150,14 @@ def _retreat(layer: Layer, worths: list[Scalar], flows: dict[Edge, list[Scalar]]
     earlier = []
     crossing: dict[Edge, dict[int, fmpq]] = {}
     for amount, moves, targets in zip(*layer, strict=True):
-        parts = []
-        for (factor, _, _, _, edge, _), target in zip(moves, targets, strict=True):
-            parts.append(worths[target] * factor)
-            if edge and amount:
-                into = crossing.setdefault(edge, {})
-                into[target] = into.get(target, ZERO) + amount * factor
-        earlier.append(parts[0] if len(parts) == 1 else total(parts))
+        worth = ZERO
+        for (factor, _, _, edge, _), target in zip(moves, targets):  # noqa: B905 (the check is slow)
+            if worths[target]:
+                worth = worth + worths[target] * factor
+                if edge:
+                    into = crossing.setdefault(edge, {})
+                    into[target] = into.get(target, ZERO) + amount * factor
+        earlier.append(worth)
     for edge, into in crossing.items():
         flows.setdefault(edge, []).append(total([worths[target] * amount for target, amount in into.items()]))
     return earlier
