@@ -8,7 +8,7 @@ from math import comb, prod
 from flint import fmpq
 
 from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
-from symrsv.exact.methods.schedule import Schedule, Siblings, Vote
+from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Vote
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import BRANCHING, ONE, ZERO, Apply, Name, Term, is_comparison, names, rational_power
 

@@ -11,14 +11,22 @@ from flint import fmpq
 from symrsv.budget import spend
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.compiler import Undefined, Value
-from symrsv.exact.methods.registers import Computation, Games, Machine, Outcomes, Position, Registers, picker
-from symrsv.exact.methods.schedule import Siblings, Step, Vote
+from symrsv.exact.methods.value_sweep.registers import (
+    Computation,
+    Games,
+    Machine,
+    Outcomes,
+    Position,
+    Registers,
+    picker,
+)
+from symrsv.exact.methods.value_sweep.schedule import Siblings, Step, Vote
 from symrsv.exact.shapley import subsets, weight
 from symrsv.model.problem import Edge
 from symrsv.model.terms import ONE, ZERO
 
 if TYPE_CHECKING:
-    from symrsv.exact.methods.votes import WeightedVote
+    from symrsv.exact.methods.value_sweep.votes import WeightedVote
 
 
 class Move(NamedTuple):
@@ -210,7 +218,7 @@ class Ballot:
         return addends
 
     def __call__(self, position: Position, inputs: Registers) -> list[Move]:
-        from symrsv.exact.methods.votes import WeightedVote  # NumPy is slow to import
+        from symrsv.exact.methods.value_sweep.votes import WeightedVote  # NumPy is slow to import
 
         machine = self.machine
         old, new = self._addends(machine.background[inputs[0]]), self._addends(machine.current[inputs[0]])

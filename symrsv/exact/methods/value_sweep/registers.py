@@ -12,7 +12,7 @@ from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Value
 from symrsv.exact.evaluator import Evaluator, size
-from symrsv.exact.methods.schedule import Schedule, Step
+from symrsv.exact.methods.value_sweep.schedule import Schedule, Step
 from symrsv.exact.noise.draws import finite_law, support_size, variants
 from symrsv.model.problem import Edge
 from symrsv.model.terms import ONE, Draw, walk
@@ -78,7 +78,7 @@ def _key(value: Value) -> object:
 
 
 class Computation(dict[Registers, int]):
-    """One step's equations. It maps their inputs to a place in ``outcomes``, and evaluates them when it must."""
+    """One step's equations. It maps their inputs to a place in ``outcomes``, evaluating them once."""
 
     def __init__(self, machine: Machine, step: Step) -> None:
         self.machine, self.step = machine, step

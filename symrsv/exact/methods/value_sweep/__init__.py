@@ -17,9 +17,9 @@ from symrsv.budget import foresee, hold, spend, working_on
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.exact.methods.moves import Ballot, Delivery, Move, NotAVote, Round
-from symrsv.exact.methods.registers import Machine, Position, Registers, picker
-from symrsv.exact.methods.schedule import Schedule, Siblings, Step, Vote
+from symrsv.exact.methods.value_sweep.moves import Ballot, Delivery, Move, NotAVote, Round
+from symrsv.exact.methods.value_sweep.registers import Machine, Position, Registers, picker
+from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Step, Vote
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.model.terms import ONE, ZERO
 

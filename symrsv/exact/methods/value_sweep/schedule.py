@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from symrsv.budget import spend
 from symrsv.exact.evaluator import size
-from symrsv.exact.methods.folding import extract_vote, flatten_sums, hoist, shift_of, thresholds
+from symrsv.exact.methods.value_sweep.folding import extract_vote, flatten_sums, hoist, shift_of, thresholds
 from symrsv.model.checks import ancestors_first
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.terms import Apply, Name, Term, apply, is_random, names, walk
@@ -43,7 +43,7 @@ class Vote(Step):
 
 @dataclass
 class Siblings(Step):
-    """Whole nodes, side by side, that take every out-edge of their parents, so that a game is played at once."""
+    """Whole nodes, side by side, that take every out-edge of their parents."""
 
     parts: list[Step] = field(default_factory=list)
 
@@ -201,7 +201,7 @@ class Schedule:
             start += len(parts)
 
     def _siblings_from(self, start: int) -> list[Step]:
-        """The shortest run of whole nodes that leaves no parent with another reader; or else just one step."""
+        """The shortest run of whole nodes that leaves no parent another reader; or else one step."""
         done: set[str] = set()
         awaited: set[str] = set()
         for end in range(start, min(start + _MOST_SIBLINGS, len(self.steps))):
