@@ -139,6 +139,7 @@ def rows():
         "Dense, n = 5, symbolic coefficients": shapes.dense(5, symbolic=True),
         "Dense, n = 6, normal noise": shapes.dense(6, noise=True),
         "Dense, n = 7, with thresholds before and after": shapes.mixed(7),
+        "Layered (5, 7), thresholds under a sum": shapes.layered_sum(5, 7),
         "Product of 40 changing factors": shapes.product(40),
         "Vote of 40 at an inner node": shapes.inner_vote(40),
         "Double majority, 27 voters": shapes.two_chambers(27),

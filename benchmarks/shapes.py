@@ -140,3 +140,9 @@ def rocks(throwers):
     lines = [f"H{i} = T{i}" + "".join(f" and not H{j}" for j in range(i)) for i in range(throwers)]
     outcome = " or ".join(f"H{i}" for i in range(throwers))
     return "\n".join([*lines, f"Y = {outcome}"]), *_change(f"T{i}" for i in range(throwers))
+
+
+def layered_sum(depth, width):
+    """Layers of thresholds under a linear outcome, whose terms share nearly all their ancestors."""
+    text, *change = layered(depth, width, "thresholds")
+    return text.rpartition(" >= ")[0], *change

@@ -103,8 +103,11 @@ class Strategy:
             parts = [part for piece in pieces.values() for part in piece.parts]
             if len(pieces) > 1 or len(parts) > 1:
                 self.choices = [choose(part) for part in parts]
-                # The monomial sweep shares the work of overlapping parts, if it can take them all.
-                if are_light(parts, problem) or "value-sweep" in (self.method, self.whole.method):
+                # Parts that overlap repeat work that one sweep would share.
+                if (
+                    are_light(parts, problem)
+                    or sum(choice.cost for choice in self.choices) <= self.whole.cost
+                ):
                     self.pieces = pieces
                     return
         self.choices = [self.whole]

@@ -17,6 +17,8 @@ from symrsv.exact.methods.linear import compact
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.model.terms import ONE, ZERO, Term, addends, apply, is_random, names
 
+_TINY = 8  # edges
+
 
 @dataclass
 class Pieces:
@@ -94,9 +96,9 @@ def _parts(
 
 
 def are_light(parts: Iterable[Problem], whole: Problem) -> bool:
-    """Whether the parts overlap so little that nothing is lost by solving them one by one."""
-    edges = accumulate(len(part.edges) for part in parts)
-    return all(so_far <= 2 * len(whole.edges) for so_far in edges)
+    """Whether the parts are so small, or overlap so little, that solving them one by one loses nothing."""
+    edges = accumulate(len(part.edges) for part in parts if len(part.edges) > _TINY)
+    return all(so_far <= 1.3 * len(whole.edges) for so_far in edges)
 
 
 def solve_split(

@@ -202,6 +202,11 @@ def test_the_plan_says_what_auto_does(case, method):
     assert plan.cost > 0 and method in str(plan)
 
 
+def test_a_sum_stays_whole_where_its_terms_share_their_ancestors():
+    text, *change = shapes.layered_sum(5, 5)
+    assert len(sr.plan(sr.Model(text), *change).parts) == 1
+
+
 def test_a_sum_splits_into_small_games():
     result = flow("Y = " + " + ".join(f"max(A{i}, B{i})" for i in range(50)))
     assert set(result.edges.values()) == {HALF}
