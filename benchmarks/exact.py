@@ -1,18 +1,19 @@
 """Each time is CPU time from model text to flow: the best of up to ten runs, in a process of its own. Memory
-is that process's peak, of which the imports take about 70 MB. The baseline B is plain memoised Algorithms 1
+is that process's peak, of which the imports take about 60 MB. The baseline B is plain memoised Algorithms 1
 and 2 on ``Fraction``s for Appendix F's dense model at n = 5. The peer for votes is shap's exact explainer on
 20 voters, after it has compiled. "auto/best" is the time of ``auto`` over that of the quickest single method
 among the two sweeps and Theorem 6, each of which is stopped once it has clearly lost.
 """
 
 import multiprocessing
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
 from math import comb, prod
+from pathlib import Path
 
 import symrsv as sr
 from benchmarks import shapes
@@ -90,7 +91,8 @@ def best_time(case, **keywords):
 def measure(case):
     """The time of auto, the peak memory in MB, and auto's time over the best single method's."""
     seconds = best_time(case)
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    # getrusage would report the parent's peak, if that is higher.
+    memory = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
     singles = []
     for method in "linear", "monomial-sweep", "value-sweep":
         try:

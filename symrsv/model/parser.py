@@ -22,6 +22,7 @@ from symrsv.model.terms import (
     Name,
     Term,
     apply,
+    check_size,
 )
 from symrsv.model.tokens import Source, Token, tokenize
 
@@ -73,8 +74,9 @@ def decimal(text: str) -> fmpq:
     """The exact value of a number such as ``0.1`` or ``-1e-3``."""
     digits, _, exponent = text.lower().replace("_", "").replace("−", "-").partition("e")
     whole, _, fraction = digits.partition(".")
-    if len(exponent) > 20 or max(len(digits), abs(int(exponent or 0))) > MAX_EXPONENT:
-        raise TooLarge(f"{text[:30]} is past the limit of {MAX_EXPONENT:,} digits. Rescale the model.")
+    if len(exponent) > 20 or abs(int(exponent or 0)) > MAX_EXPONENT:
+        raise TooLarge(f"{text[:30]} has an exponent past the limit of {MAX_EXPONENT:,}. Rescale the model.")
+    check_size(3 * len(digits))
     return fmpz(whole + fraction) * fmpq(10) ** (int(exponent or 0) - len(fraction))
 
 

@@ -34,6 +34,11 @@ def test_the_whole_language():
     assert hash(sr.Model(str(model))) == hash(model) != hash(sr.Model("Y = X"))
 
 
+def test_long_numbers_survive_pickling():
+    model = sr.Model("Y = X*2**100000")
+    assert pickle.loads(pickle.dumps(model)) == model
+
+
 def test_a_model_is_immutable():
     model = sr.Model("Y = X")
     with pytest.raises(AttributeError):
