@@ -16,7 +16,7 @@ import pandas as pd
 
 import symrsv as sr
 from benchmarks import shapes
-from benchmarks.identification import random_diagram, random_query
+from benchmarks.identification import formula, random_diagram, random_query
 
 
 def mediators(count, curved=True):
@@ -124,7 +124,7 @@ def calls(folder):
         ("flow.to_dict, to_frame, latex", *wide, on_flow(lambda f: (f.to_dict(), f.to_frame(), f.latex()))),
         ("flow.plot", "mediators", (3, 6, 60), on_flow(lambda flow: flow.plot(folder / "flow.svg"))),
         ("read_graph", *nodes, read_graph),
-        ("identify", *nodes, on_diagram(sr.identify)),
+        ("identify, with its formula", *nodes, on_diagram(formula)),
         ("to_pag", *nodes, on_diagram(lambda diagram, *_: diagram.to_pag())),
         ("attribute", "rows", (100, 10**5, 10**6), on_data(attribute)),
     ]
