@@ -60,6 +60,11 @@ def test_small_models(text, expected):
     assert {key: result[key] for key in expected} == expected
 
 
+def test_a_ratio_splits_into_two_products():
+    result = flow("Y = A/B", {"A": "a", "B": "c"}, {"A": "b", "B": "d"})
+    assert result["A"] == (b - a) * (c + d) / (2 * c * d)
+
+
 def test_categories():
     text = 'Y = 4*(plan == "pro") + seats'
     result = flow(text, {"plan": "free", "seats": 0}, {"plan": "pro", "seats": 1})

@@ -30,7 +30,8 @@ from symrsv.symbols import CategoryName, Phi, switch
 
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000
-_WORTH_FACTORING = 0.7  # an expanded form is easier to read, so a factored one must be this much shorter
+# A short sum is easier to read expanded, so its factored form must be much shorter; a longer one's, less so.
+_WORTH_FACTORING = (0.7, 0.8)
 
 _FUNCTIONS = {name: getattr(sympy, name) for name in ("log", "sin", "cos", "tan", "tanh", "erf")} | {
     "Phi": Phi
@@ -82,7 +83,7 @@ class Writer:
             return self(atom("if", tests.pop().value, total(cases.values()), cases[()]).value)
         candidates = [_positive_first(*form) for form in (factors(plain), lowest_terms(plain)) if form]
         best = min(candidates, key=lambda form: sum(_length(part) for part, _ in form))
-        if sum(_length(part) for part, _ in best) > _WORTH_FACTORING * _length(plain):
+        if sum(_length(part) for part, _ in best) > _WORTH_FACTORING[len(plain.terms) > 3] * _length(plain):
             return self._collected(plain)
         return sympy.Mul(*(self._collected(part) ** times for part, times in best))
 
