@@ -116,17 +116,23 @@ def ask(
         order = list(equations)
     problem = Problem(equations, functional, evidence, bindings.read_population(), members)
 
-    on_paths: dict[str, None] = {}
-    for node in order:
-        if node in sources or any(parent in on_paths for parent in parents[node]):
-            on_paths[node] = None
-    nodes = (*(name for name in sources if name in on_paths), *(n for n in on_paths if n not in sources))
-    if any(parents[name] for name in sources):
-        nodes = tuple(on_paths)
-    edges = tuple((parent, node) for node in nodes for parent in parents[node] if parent in on_paths)
+    nodes, edges = _on_paths(order, parents, sources)
     decimals, free = bindings.reader.decimals, tuple(bindings.free)
     outline = Outline(outcome, sources, nodes, edges, all_parents, functional, decimals, free)
     return Question(problem, outline, changes, bindings.symbols, bindings.reader.functions)
+
+
+def _on_paths(
+    order: list[str], parents: Mapping[str, tuple[str, ...]], sources: Mapping[str, object]
+) -> tuple[tuple[str, ...], tuple[Edge, ...]]:
+    """Those of the outcome's ancestors that a source reaches, and the edges among them."""
+    reached: dict[str, None] = {}
+    for node in order:
+        if node in sources or any(parent in reached for parent in parents[node]):
+            reached[node] = None
+    # Sources come first, in the user's order, unless one is a group with parents.
+    nodes = tuple({name: None for name in sources if name in reached and not parents[name]} | reached)
+    return nodes, tuple((parent, node) for node in nodes for parent in parents[node] if parent in reached)
 
 
 def _source(background: Term, foreground: Term) -> Term:

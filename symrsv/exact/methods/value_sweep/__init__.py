@@ -45,12 +45,8 @@ def solve(problem: Problem, evaluator: Evaluator, along: Container[Edge] | None 
 
 class _Sweep:
     def __init__(self, schedule: Schedule, evaluator: Evaluator, along: Container[Edge] | None) -> None:
-        self.steps, self.problem, self.evaluator, self.along = (
-            schedule.steps,
-            schedule.problem,
-            evaluator,
-            along,
-        )
+        self.steps, self.problem = schedule.steps, schedule.problem
+        self.evaluator, self.along = evaluator, along
         self.machine = Machine(schedule, evaluator)
         self.layers: list[Layer] = []
         self.held = 0
