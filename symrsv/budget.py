@@ -16,7 +16,7 @@ STEPS_PER_SECOND = 1_000_000
 DEFAULT_SECONDS = 60
 MAX_ITEMS = 10_000_000
 """States or terms held at once under the default budget, which keeps memory below about 2 GB."""
-_QUIET_SECONDS = 2
+QUIET_SECONDS = 2
 
 
 @contextmanager
@@ -68,7 +68,7 @@ class Budget:
         if self.spent > self.limit:
             raise self.refuse(f"{self.task} needs more than {self.limit:,.0f} steps")
         self._next_check = min(self.limit, self.spent + STEPS_PER_SECOND / 5)
-        if self._bar is None and time.monotonic() - self._started > _QUIET_SECONDS and _is_watched():
+        if self._bar is None and time.monotonic() - self._started > QUIET_SECONDS and is_watched():
             from tqdm import tqdm
 
             layout = "{desc}: {percentage:3.0f}% of the budget |{bar}| {elapsed}"
@@ -83,7 +83,7 @@ class Budget:
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
-def _is_watched() -> bool:
+def is_watched() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 

@@ -4,7 +4,7 @@ import difflib
 import importlib
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -27,6 +27,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
     nearest = difflib.get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.5)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
+
+
+def listed(items: Sequence[str], most: int = 12) -> str:
+    """The first few items, for messages."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def locate(path: FilePath, error: type[Error]) -> Path:

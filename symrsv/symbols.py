@@ -1,5 +1,6 @@
 """The SymPy objects that symrsv adds: Phi, edge switches, categories and noise."""
 
+from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
 
@@ -87,6 +88,11 @@ def name_of(key: object) -> str:
         if name and "\n" not in name:
             return name
     raise ModelError(f"A name must be one line of text or a SymPy symbol, not {key!r}.")
+
+
+def names_of(keys: object) -> list[str]:
+    """One name or several, as a list of text."""
+    return [*map(name_of, keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys])]
 
 
 def switch(start: str | sympy.Symbol, end: str | sympy.Symbol | None = None) -> sympy.Symbol:

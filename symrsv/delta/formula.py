@@ -5,7 +5,7 @@ only columns and estimates. Where normal noise has no closed form it gets a symb
 Gauss-Hermite quadrature.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -62,7 +62,7 @@ class Formula:
 
     def __init__(self, question: Question, shifts: Sequence[str], method: str, integrate: bool) -> None:
         problem, self.shifts = question.problem, shifts
-        if problem.functional != "mean" or problem.evidence or any(map(_may_be_invalid, _parts(problem))):
+        if problem.functional != "mean" or problem.evidence or any(map(_may_be_invalid, problem.subterms())):
             raise NotApplicable("Only a mean over unconstrained noise can be taken row by row.")
         self.constants: dict[Term, Parameter] = {}
         equations = dict(problem.equations)
@@ -153,10 +153,6 @@ def _varies(term: Term) -> bool:
     return isinstance(term, Name | Draw | Call) or (isinstance(term, Apply) and term.op == "vector")
 
 
-def _parts(problem: Problem) -> Iterator[Term]:
-    return (part for term in problem.equations.values() for part in walk(term))
-
-
 def _may_be_invalid(term: Term) -> bool:
     """Whether some row could give this draw a bad argument, which a formula would not show."""
     if not isinstance(term, Draw) or getattr(term.args[0], "op", "") in _ALWAYS_VALID.get(
@@ -180,7 +176,7 @@ def _as_name(term: Term) -> Term:
 
 def _replace_normal_noise(problem: Problem, equations: dict[str, Term]) -> list[str]:
     """Write each normal draw in terms of a symbol for its score, and return those symbols' names."""
-    draws = [part for part in _parts(problem) if isinstance(part, Draw)]
+    draws = [part for part in problem.subterms() if isinstance(part, Draw)]
     last = problem.equations[problem.outcome]
     # Noise that is added to the outcome has a mean of its own, and a slot may be shared with another law.
     kept = [*(last.args if isinstance(last, Apply) and last.op == "+" else ())]

@@ -98,11 +98,8 @@ class _Study:
         bindings = Bindings(model, background, foreground, *given)
         self.estimates = {name: _estimate(name, bindings) for name in names}
         self.symbolic = self.shifted({name: quote(_shift(name)) for name in names})
-        problem = self.symbolic.problem
-        terms = [*problem.equations.values()]
-        if problem.evidence:
-            terms += [*problem.evidence.equations.values(), *problem.evidence.observed.values()]
-        self.symbols = {part.name for term in terms for part in walk(term) if isinstance(part, Parameter)}
+        parts = self.symbolic.problem.subterms()
+        self.symbols = {part.name for part in parts if isinstance(part, Parameter)}
 
     def reads(self, name: str) -> bool:
         return _shift(name) in self.symbols

@@ -21,7 +21,7 @@ from symrsv.exact.evaluator import Evaluator
 from symrsv.inputs import suggestion
 from symrsv.model.model import Key, Model
 from symrsv.model.question import Outline, Question, Setting, Values, ask
-from symrsv.symbols import name_of
+from symrsv.symbols import name_of, names_of
 
 __all__ = [
     "NaturalEffects",
@@ -197,8 +197,7 @@ def _mediators(model: Model, outline: Outline, source: str, listed: Key | Iterab
                 f"of its effect is indirect. Give mediators=, from {', '.join(between)}."
             )
         return between
-    keys = listed if isinstance(listed, Iterable) and not isinstance(listed, str) else [listed]
-    names = dict.fromkeys(map(name_of, keys))
+    names = dict.fromkeys(names_of(listed))
     model.known(names.keys() - set(outline.nodes), "mediator")
     held = [node for node in between if node in names]
     # Beside a true mediator, a node that the source does not reach is harmless.

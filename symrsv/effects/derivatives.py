@@ -21,6 +21,7 @@ from symrsv.model.terms import (
     Term,
     apply,
     is_comparison,
+    is_logical,
     names,
     walk,
 )
@@ -99,7 +100,7 @@ def derivative(term: Term, name: str, is_random: Callable[[Term], bool]) -> Term
     def of_test(test: Term) -> Term:
         if name not in names(test):
             return ZERO
-        is_truth = isinstance(test, Apply) and (is_comparison(test.op) or test.op in ("and", "or", "not"))
+        is_truth = isinstance(test, Apply) and is_logical(test.op)
         return of(test) if is_truth else flat(test, [test])
 
     def of(term: Term) -> Term:
@@ -151,7 +152,7 @@ def is_binary(term: Term, binary: Container[str]) -> bool:
         case Apply("+", (first, Apply("neg", (part,)))):
             return first == ONE and is_binary(part, binary)
         case Apply(op):
-            return is_comparison(op) or op in ("and", "or", "not")
+            return is_logical(op)
         case Draw(distribution, args):
             return (
                 distribution == "Bernoulli"

@@ -7,7 +7,7 @@ from symrsv.effects.contrasts import along, evaluate
 from symrsv.errors import NotApplicable
 from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.api import source_paths
-from symrsv.exact.degree import equation_degree
+from symrsv.exact.degree import nonlinear_node
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods.linear import LinearSystem
 from symrsv.model.problem import ROOT, Problem
@@ -21,7 +21,7 @@ _STEPS_AN_EDGE = 8
 
 def specific(question: Question, evaluator: Evaluator) -> dict[Path, Scalar]:
     problem = question.problem
-    if problem.functional == "mean" and _bent_node(problem) is None:
+    if problem.functional == "mean" and nonlinear_node(problem) is None:
         return coefficients(question, evaluator)  # the same, by Remark 5, without a world for each path
     paths = source_paths(question)
     foresee(len(paths) * evaluator.cost, f"There are {count(len(paths))} paths")
@@ -44,12 +44,5 @@ def coefficients(question: Question, evaluator: Evaluator) -> dict[Path, Scalar]
 def require_linear(problem: Problem) -> None:
     if problem.functional != "mean":
         raise NotApplicable(f"Path coefficients describe the mean, not the {problem.functional}.")
-    if node := _bent_node(problem):
+    if node := nonlinear_node(problem):
         raise NotApplicable(f"Path coefficients need linear equations, unlike {problem.describe(node)}.")
-
-
-def _bent_node(problem: Problem) -> str | None:
-    """The first node whose equation is not linear in the nodes that move."""
-    return next(
-        (node for node in list(problem.parents)[1:] if equation_degree(problem, node) not in (0, 1)), None
-    )

@@ -21,7 +21,7 @@ from symrsv.model.model import Key, Model
 from symrsv.model.problem import ROOT, Edge, paths_between
 from symrsv.model.question import Question, Setting, Values, ask, edge_of
 from symrsv.model.terms import ZERO
-from symrsv.symbols import name_of
+from symrsv.symbols import names_of
 
 if TYPE_CHECKING:
     from symrsv.exact.plans import Plan
@@ -130,8 +130,7 @@ def counterfactual(
             return _formula(question)
         outline, evaluator = question.outline, Evaluator(question)
         edges = outline.edges if active is None else [edge_of(outline, edge) for edge in active]
-        keys = outline.sources if changed is None else [changed] if isinstance(changed, Key) else changed
-        sources = [name_of(key) for key in keys]
+        sources = names_of(outline.sources if changed is None else changed)
         for name in sources:
             if name not in outline.sources:
                 raise ModelError(

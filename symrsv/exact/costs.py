@@ -10,7 +10,17 @@ from flint import fmpq
 from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Vote
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import BRANCHING, ONE, ZERO, Apply, Name, Term, is_comparison, names, rational_power
+from symrsv.model.terms import (
+    BRANCHING,
+    ONE,
+    ZERO,
+    Apply,
+    Name,
+    Term,
+    is_logical,
+    names,
+    rational_power,
+)
 
 _HUGE = 10**40
 _MOST_LISTED = 64
@@ -121,7 +131,7 @@ def _values(term: Term, known: dict[str, Values]) -> Values:
     if not isinstance(term, BRANCHING):
         return known.get(term.name, 1) if isinstance(term, Name) else 1
     op = term.op if isinstance(term, Apply) else "call"
-    if is_comparison(op) or op in ("and", "or", "not"):
+    if is_logical(op):
         return frozenset({ZERO, ONE})
     args = [_values(arg, known) for arg in term.args]
     if op in ("if", "min", "max"):

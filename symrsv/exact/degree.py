@@ -6,7 +6,7 @@ from flint import fmpq
 
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import BRANCHING, Apply, Name, Term, is_comparison, is_random
+from symrsv.model.terms import BRANCHING, Apply, Name, Term, is_logical, is_random
 
 _MOST_TABULATED = 10
 
@@ -47,13 +47,18 @@ def equation_degree(problem: Problem, node: str) -> int | None:
     return highest
 
 
+def nonlinear_node(problem: Problem) -> str | None:
+    """The first node whose equation is not linear in the nodes that move."""
+    nodes = list(problem.parents)[1:]
+    return next((node for node in nodes if equation_degree(problem, node) not in (0, 1)), None)
+
+
 def two_valued_nodes(problem: Problem) -> set[str]:
     """The moving nodes that, without noise, have just one value beside their background."""
     found = {ROOT}
     for node in _functions_of(problem, found):
         term = problem.equations[node]
-        is_logical = isinstance(term, Apply) and (is_comparison(term.op) or term.op in ("and", "or", "not"))
-        if is_logical or len(problem.parents[node]) == 1:
+        if (isinstance(term, Apply) and is_logical(term.op)) or len(problem.parents[node]) == 1:
             found.add(node)
     return found
 

@@ -17,11 +17,11 @@ from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
 from symrsv.exact.ranges import parameter_ranges
+from symrsv.inputs import listed
 from symrsv.model.problem import ROOT, Edge, Evidence
 from symrsv.model.question import Question
 from symrsv.model.terms import ONE, ZERO, Term, walk
 
-_MOST_LISTED = 12
 _MOST_ASSUMPTIONS = 50
 
 
@@ -139,12 +139,12 @@ class Evaluator:
         ]
         world = "in the background, where no edge is active"
         if changed:
-            edges = _listed(active) or "(none)"
-            world = f"with {_listed(changed)} at the foreground and the active edges {edges}"
+            edges = listed(active) or "(none)"
+            world = f"with {listed(changed)} at the foreground and the active edges {edges}"
         elif any(states.values()):
             world = "for some setting of the switches"
         return UndefinedValue(
-            f"{problem.describe(node)} is undefined{' at ' * bool(given)}{_listed(given)}: {reason}. "
+            f"{problem.describe(node)} is undefined{' at ' * bool(given)}{listed(given)}: {reason}. "
             f"This happens {world}. Guard the equation with `if`, or change the values."
         )
 
@@ -177,8 +177,3 @@ def _deliver(switch: Scalar, value: Value, background: Value) -> Value:
     if isinstance(value, tuple):
         return tuple(choose(switch, *pair) for pair in zip(value, background, strict=True))
     return choose(switch, value, background)
-
-
-def _listed(items: list[str]) -> str:
-    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
-    return ", ".join(items[:_MOST_LISTED]) + more

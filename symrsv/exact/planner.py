@@ -8,12 +8,12 @@ from functools import cached_property
 from symrsv.errors import NotApplicable
 from symrsv.exact.compiler import Undefined
 from symrsv.exact.costs import monomial_sweep_cost, value_sweep_cost
-from symrsv.exact.degree import equation_degree, tabulated_nodes
+from symrsv.exact.degree import equation_degree, nonlinear_node, tabulated_nodes
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods import Solution, linear, monomial_sweep, monomials, paths, recursion, value_sweep
 from symrsv.exact.splitting import Pieces, are_light, solve_split, split_sums
 from symrsv.model.problem import Edge, Problem
-from symrsv.model.terms import addends, is_random, names
+from symrsv.model.terms import addends, names
 
 METHODS: dict[str, Callable[..., Solution]] = {
     "recursion": recursion.solve,
@@ -79,17 +79,12 @@ def choose(problem: Problem) -> Choice:
 
 def _has_fixed_slopes(problem: Problem) -> bool:
     """Whether noise only ever adds to the moving nodes."""
-    random: set[str] = set()
-    for node, term in problem.equations.items():
-        if node in problem.parents:
-            for addend in addends(term, problem.parents.__contains__):
-                if problem.parents.keys() & names(addend) and (
-                    is_random(addend) or random.intersection(names(addend))
-                ):
-                    return False
-        elif is_random(term) or random.intersection(problem.reads[node]):
-            random.add(node)
-    return True
+    moving = problem.parents
+    return not any(
+        moving.keys() & names(addend) and problem.has_random_factors(addend)
+        for node in list(moving)[1:]
+        for addend in addends(problem.equations[node], moving.__contains__)
+    )
 
 
 class Strategy:
@@ -119,7 +114,7 @@ class Strategy:
     def _is_quick(self) -> bool:
         problem = self.problem
         if len(problem.edges) > _FEW_EDGES:
-            return all(equation_degree(problem, node) in (0, 1) for node in list(problem.parents)[1:])
+            return nonlinear_node(problem) is None
         return self.whole.method != "value-sweep" and self.whole.cost < _TOO_SMALL_TO_COMPARE
 
     @property

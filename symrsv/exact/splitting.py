@@ -15,7 +15,7 @@ from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import compact
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO, Term, addends, apply, is_random, names
+from symrsv.model.terms import ONE, ZERO, Term, addends, apply, names
 
 _TINY = 8  # edges
 
@@ -36,17 +36,14 @@ def split_sums(problem: Problem, divide: Callable[[Problem], bool]) -> dict[str,
     """
     moving = problem.parents
     curved: set[str] = set()
-    random: set[str] = set()
-    for node, term in problem.equations.items():
+    for node in problem.equations:
         if node in moving and (
             equation_degree(problem, node) not in (0, 1) or curved.intersection(moving[node])
         ):
             curved.add(node)
-        if node not in moving and (is_random(term) or random.intersection(problem.reads[node])):
-            random.add(node)
 
     def is_affine(term: Term, parents: list[str]) -> bool:
-        plain = not (is_random(term) or random.intersection(names(term)))
+        plain = not problem.has_random_factors(term)
         return len(parents) == 1 and plain and parents[0] not in problem.members and degree(term, moving) == 1
 
     found: dict[str, Pieces] = {}

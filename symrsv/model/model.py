@@ -17,7 +17,7 @@ from symrsv.model.printer import show
 from symrsv.model.terms import Call, Draw, Label, Term, names, walk
 from symrsv.model.tokens import quote
 from symrsv.model.values import ValueReader
-from symrsv.symbols import name_of
+from symrsv.symbols import name_of, names_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -194,10 +194,7 @@ class Model:
 
     def known(self, keys: Key | Iterable[Key], role: str) -> list[str]:
         """One name or several as a list of text, after checking that the model has each."""
-        found = [
-            name_of(key)
-            for key in (keys if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys])
-        ]
+        found = names_of(keys)
         for name in sorted(set(found).difference(self.names)):
             raise ModelError(f"Unknown {role} {name}: no equation uses it.{suggestion(name, self.names)}")
         return found

@@ -11,7 +11,7 @@ from flint import fmpq
 
 from symrsv.errors import ModelError
 from symrsv.model.checks import ancestors_first
-from symrsv.model.terms import Label, Term, names
+from symrsv.model.terms import Label, Term, is_random, names, walk
 from symrsv.model.values import ValueReader
 
 ROOT = ""
@@ -112,6 +112,25 @@ class Problem:
     def edges(self) -> list[Edge]:
         """The players of all the games, the root's edges among them."""
         return [(parent, node) for node, parents in self.parents.items() for parent in parents]
+
+    @cached_property
+    def random_covariates(self) -> frozenset[str]:
+        found: set[str] = set()
+        for node, term in self.equations.items():
+            if node not in self.parents and (is_random(term) or not found.isdisjoint(self.reads[node])):
+                found.add(node)
+        return frozenset(found)
+
+    def has_random_factors(self, term: Term) -> bool:
+        """Whether the term holds noise other than what the moving nodes bring."""
+        return is_random(term) or not self.random_covariates.isdisjoint(names(term))
+
+    def subterms(self) -> Iterator[Term]:
+        """Every part of every equation, the evidence's included."""
+        terms = list(self.equations.values())
+        if self.evidence:
+            terms += [*self.evidence.equations.values(), *self.evidence.observed.values()]
+        return (part for term in terms for part in walk(term))
 
     def path_counts(self) -> dict[str, int]:
         """The number of paths from the root to each node."""

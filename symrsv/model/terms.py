@@ -117,6 +117,11 @@ def is_comparison(op: str) -> bool:
     return op[0] in "<>=!"
 
 
+def is_logical(op: str) -> bool:
+    """Whether the operation gives a truth value."""
+    return is_comparison(op) or op in ("and", "or", "not")
+
+
 def check_size(bits: int) -> None:
     if bits > MAX_NUMBER_BITS:
         raise TooLarge(

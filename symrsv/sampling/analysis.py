@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterator, Mapping
 from flint import fmpq
 
 from symrsv.model.problem import ROOT
-from symrsv.model.terms import BRANCHING, Apply, Call, Column, Draw, Label, Name, Term, is_comparison, walk
+from symrsv.model.terms import (
+    BRANCHING,
+    Apply,
+    Call,
+    Column,
+    Draw,
+    Label,
+    Name,
+    Term,
+    is_logical,
+    walk,
+)
 from symrsv.sampling.distributions import DISCRETE
 from symrsv.sampling.noise import MEAN, ROW
 
@@ -120,7 +131,7 @@ class Traits:
             case Apply("**", (base, fmpq() as exponent)):
                 return exponent.q == 1 and exponent >= 0 and self.is_whole(base)
             case Apply(op):
-                return op in ("floor", "ceil", "sign", "and", "or", "not") or is_comparison(op)
+                return op in ("floor", "ceil", "sign") or is_logical(op)
         return isinstance(term, Label) or (type(term) is fmpq and term.q == 1)
 
     def is_positive(self, term: Term) -> bool:

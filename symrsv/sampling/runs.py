@@ -6,7 +6,6 @@ merged in order. So one seed gives the same numbers however the batches are spre
 
 import os
 import pickle
-import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections import deque
@@ -20,7 +19,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from symrsv.budget import DEFAULT_SECONDS, STEPS_PER_SECOND, Budget
+from symrsv.budget import DEFAULT_SECONDS, QUIET_SECONDS, STEPS_PER_SECOND, Budget, is_watched
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.sampling.costs import Cost
 from symrsv.sampling.moments import Moments
@@ -33,7 +32,6 @@ _DEFAULT_PRECISION = 1e-3
 _DEFAULT_STEPS = 2 * STEPS_PER_SECOND
 _FIRST_BATCH_STEPS = 10_000
 _BATCH_STEPS = 100_000
-_QUIET_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -209,13 +207,12 @@ class _Progress:
     """A bar on standard error: always, never, or for "auto" once a watched run has lasted a while."""
 
     def __init__(self, progress: bool | str) -> None:
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.bar = None
-        if progress is True or (progress == "auto" and watched):
+        if progress is True or (progress == "auto" and is_watched()):
             from tqdm import tqdm
 
             layout = "Sampling: {percentage:3.0f}% |{bar}| {elapsed}{postfix}"
-            delay = 0 if progress is True else _QUIET_SECONDS
+            delay = 0 if progress is True else QUIET_SECONDS
             self.bar = tqdm(total=1, bar_format=layout, delay=delay, leave=progress is True)
 
     def show(self, done: float, samples: int, error: float) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from symrsv.errors import ModelError
 from symrsv.inputs import suggestion
 from symrsv.model.question import Question
-from symrsv.model.terms import Call, Label, Parameter, walk
+from symrsv.model.terms import Call, Label, Parameter
 from symrsv.sampling.compiler import Inputs
 from symrsv.sampling.noise import Array, Noise
 from symrsv.symbols import name_of
@@ -65,7 +65,7 @@ def read_functions(question: Question, functions: Functions | None) -> dict[str,
             )
         if not callable(function):
             raise ModelError(f"The function {name} must be callable. For a fitted model, wrap its predict.")
-    parts = list(_parts(question))
+    parts = list(question.problem.subterms())
     if free := list(dict.fromkeys(part.name for part in parts if isinstance(part, Parameter))):
         raise ModelError(
             f"An estimate needs a number for {', '.join(free)}. Give params={{{free[0]!r}: ...}} "
@@ -83,15 +83,7 @@ def read_functions(question: Question, functions: Functions | None) -> dict[str,
 def noise_source(question: Question, functions: Functions, rng: np.random.Generator) -> NoiseSource:
     inputs = Inputs(functions, question.problem.population)
     # Every category gets its number now, so that all processes agree on them.
-    for part in _parts(question):
+    for part in question.problem.subterms():
         if isinstance(part, Label):
             inputs.number(part)
     return NoiseSource(inputs, question, rng)
-
-
-def _parts(question: Question) -> Iterable[object]:
-    problem = question.problem
-    terms = list(problem.equations.values())
-    if problem.evidence:
-        terms += [*problem.evidence.equations.values(), *problem.evidence.observed.values()]
-    return (part for term in terms for part in walk(term))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symrsv.model.checks import ancestors_first
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.sampling.costs import Cost
 from symrsv.sampling.noise import Array
@@ -100,8 +101,4 @@ def mixed_difference(values: Array, switches: int) -> Array:
 
 def ancestors(problem: Problem, nodes: Collection[str]) -> set[str]:
     """The nodes on the paths from the root to ``nodes``."""
-    found = {ROOT, *nodes}
-    for node in reversed(problem.parents):
-        if node in found:
-            found.update(problem.parents[node])
-    return found
+    return set(ancestors_first(problem.parents, [ROOT, *nodes], AssertionError))

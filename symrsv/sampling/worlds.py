@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from symrsv.errors import UndefinedValue
+from symrsv.inputs import listed
 from symrsv.model.problem import ROOT, Edge, Problem, Quantile
 from symrsv.model.terms import BRANCHING, Name, Term, walk
 from symrsv.sampling import analysis, functionals
@@ -230,16 +231,12 @@ class Worlds:
         show = self.source.inputs.show
         inputs = [f"{named(key)} = {show(at(x))}" for key, (x, _) in scope.values.items() if key != ROOT]
         edges = [edge for edge in self.problem.edges if active is not None and at(active.get(edge, True))]
-        changed = _listed([end for start, end in edges if start == ROOT]) or "none"
-        shown = _listed([f"{start} -> {end}" for start, end in edges if start != ROOT]) or "none"
+        changed = listed([end for start, end in edges if start == ROOT]) or "none"
+        shown = listed([f"{start} -> {end}" for start, end in edges if start != ROOT]) or "none"
         fault = "overflows a float" if np.isinf(at(value)) else "is not a finite real number"
         return UndefinedValue(
-            f"{self.stated.describe(node)} {fault}{' where ' * bool(inputs)}{_listed(inputs)}"
+            f"{self.stated.describe(node)} {fault}{' where ' * bool(inputs)}{listed(inputs)}"
             f"{', for some of its noise' * any(True for _ in analysis.slots(self.problem.equations[node]))} "
             f"(changed sources: {changed}; active edges: {shown}). "
             "Guard the equation with `if`, or choose a change that keeps it defined in every mixed world."
         )
-
-
-def _listed(items: list[str], most: int = 12) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")

@@ -28,7 +28,7 @@ def test_memory_has_a_limit_of_its_own(monkeypatch):
 
 
 def test_a_long_run_shows_progress_on_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr(budget, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(budget, "QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     solve()
     printed = capsys.readouterr()
