@@ -1,10 +1,9 @@
 """Split an effect over the edges that a graph and discrete data determine, with no equations."""
 
 import argparse
-import json
 
 from symrsv.cli.identify import add_graph_arguments, load_graph
-from symrsv.cli.options import add_change_argument, read_change
+from symrsv.cli.options import add_change_argument, add_format_argument, read_change
 from symrsv.errors import Error
 from symrsv.inputs import normalise
 
@@ -18,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--bootstrap", type=int, default=200, metavar="N", help="resamples (default 200), or 0"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="of the resamples")
-    parser.add_argument("--format", choices=["table", "json", "csv", "latex"], default="table")
+    add_format_argument(parser)
     parser.add_argument("--plot", metavar="FILE", help="also draw the flow")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from symrsv.attribution import attribute
-    from symrsv.display.flows import edge_table
+    from symrsv.display.table import render
     from symrsv.formats.data import read_data
     from symrsv.identification import Joint
 
@@ -44,10 +43,4 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.plot:
         flow.plot(arguments.plot)
-    formats = {
-        "table": flow.__str__,
-        "json": lambda: json.dumps(flow.to_dict(), indent=2),
-        "csv": lambda: edge_table(flow).csv(),
-        "latex": flow.latex,
-    }
-    print(formats[arguments.format]().rstrip("\n"))
+    print(render(flow, arguments.format))

@@ -5,6 +5,7 @@ import re
 
 from symrsv.cli.options import (
     add_estimate_arguments,
+    add_format_argument,
     add_model_arguments,
     assignments,
     read_call,
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the values that a source ranges over, for the degree of responsibility",
     )
     add_estimate_arguments(parser)
-    parser.add_argument("--format", choices=["table", "json", "csv", "latex"], default="table")
+    add_format_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -42,6 +42,10 @@ def add_estimate_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_format_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=["table", "json", "csv", "latex"], default="table")
+
+
 def read_estimate(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords that `add_estimate_arguments` asked for; none without ``--estimate``."""
     if arguments.estimate:

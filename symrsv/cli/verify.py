@@ -2,7 +2,7 @@
 
 import argparse
 
-from symrsv.cli.options import add_model_arguments, assignments, read_call
+from symrsv.cli.options import add_format_argument, add_model_arguments, assignments, read_call
 from symrsv.errors import ModelError
 
 
@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="X,Y=1/2",
         help="check this attribution instead of the flow; an edge left out has 0",
     )
-    parser.add_argument("--format", choices=["table", "json", "csv", "latex"], default="table")
+    add_format_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

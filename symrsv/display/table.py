@@ -203,7 +203,7 @@ def render(result: "Flow | Tabular", format: str) -> str:
         case "table":
             return str(result)
         case "json":
-            return json.dumps(result.to_dict(), indent=2, ensure_ascii=False)
+            return json.dumps(result.to_dict(), indent=2)
         case "csv":
             table = result.table() if isinstance(result, Tabular) else edge_table(result)
             return table.csv().removesuffix("\n")
