@@ -214,7 +214,7 @@ def test_resamples_solved_together_equal_those_solved_one_by_one(monkeypatch):
     assert len(together) == 4 and min(together.values()) > 0
     monkeypatch.setattr("symrsv.identification.tables.MAX_CELLS", 100)
     assert errors().edges == pytest.approx(together)
-    monkeypatch.setattr("symrsv.attribution.bootstrap._CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("symrsv.identification.attribution.bootstrap._CELLS_AT_ONCE", 1)
     assert errors().edges == pytest.approx(together)
 
 

@@ -8,20 +8,22 @@ import argparse
 import importlib
 import io
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
 
+from symrsv.cli import commands
 from symrsv.errors import Error
 
-COMMANDS = ["flow", "compare", "verify", "identify", "attribute", "examples"]
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="symrsv", description="Exact causal effect analysis.")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:
-        command = importlib.import_module(f"symrsv.cli.{name}")
+        command = importlib.import_module(f"{commands.__name__}.{name}")
         subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)

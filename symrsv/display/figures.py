@@ -17,11 +17,11 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.patheffects import Normal
 from matplotlib.textpath import text_to_path
 
+from symrsv.core.inputs import FilePath
 from symrsv.display.formulas import SIZE, value_latex, value_text
 from symrsv.display.layout import Size
 from symrsv.display.numbers import approximate, decimal_text, fits
 from symrsv.errors import Error
-from symrsv.inputs import FilePath
 
 INK, MUTED, FAINT = "#22272e", "#57606a", "#aab2bb"
 POSITIVE, NEGATIVE = "#1f6fb2", "#c8501e"

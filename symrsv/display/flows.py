@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import sympy
 
+from symrsv.core.table import Table
 from symrsv.display.numbers import approximate, as_float, measured_text
-from symrsv.display.table import Table, json_value
+from symrsv.display.table import json_value
 from symrsv.model.problem import Edge
 from symrsv.model.tokens import quote
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from symrsv.flow import Flow, Value
+    from symrsv.model.flow import Flow, Value
 
 Z_95 = 1.959963984540054
 """A 95% interval reaches this many standard errors to each side."""

@@ -13,11 +13,11 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter, greek_letters_set, tex_greek_dictionary
 from sympy.printing.str import StrPrinter
 
+from symrsv.core.symbols import CategoryName
 from symrsv.display.escape import latex_text
 from symrsv.display.numbers import DIGITS, approximate, decimal_text, fits
 from symrsv.errors import TooLarge
 from symrsv.model.tokens import quote
-from symrsv.symbols import CategoryName
 
 SIZE = 400
 """How many parts (names, numbers and operations) of a formula people are shown."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symrsv.inputs import optional_module
+from symrsv.core.inputs import optional_module
 
 Size = tuple[float, float]
 """A width and a height, in points."""

@@ -7,7 +7,7 @@ from symrsv.display.formulas import formula_html
 from symrsv.display.table import MAX_ROWS, PLAIN
 
 if TYPE_CHECKING:
-    from symrsv.identification.graphs import Graph
+    from symrsv.graphs.graph import Graph
     from symrsv.model.model import Model
 
 _LONGEST_LINE = 1000

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from symrsv.core.inputs import FilePath, optional_module
 from symrsv.display.flows import listed_edges, title
 from symrsv.display.numbers import approximate, as_float, measured_text
 from symrsv.errors import Error, TooLarge
-from symrsv.inputs import FilePath, optional_module
 
 optional_module("matplotlib", "plot")
 
@@ -14,8 +14,8 @@ from symrsv.display.figures import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE
 from symrsv.display.waterfall import waterfall  # noqa: E402
 
 if TYPE_CHECKING:
-    from symrsv.flow import Flow, Value
-    from symrsv.identification.graphs import Graph
+    from symrsv.graphs.graph import Graph
+    from symrsv.model.flow import Flow, Value
 
 MAX_DRAWN = 500
 """The most nodes, and the most edges, in a picture."""

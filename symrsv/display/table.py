@@ -15,16 +15,17 @@ from typing import TYPE_CHECKING, Any
 import sympy
 from flint import fmpq
 
+from symrsv.core.inputs import optional_module
+from symrsv.core.table import Tabular
 from symrsv.display.escape import csv_text
 from symrsv.display.formulas import exact_text, formula_html, latex_words, value_latex, value_text
 from symrsv.display.numbers import exact_decimal
 from symrsv.errors import Error
-from symrsv.inputs import optional_module
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from symrsv.flow import Flow
+    from symrsv.model.flow import Flow
 
 FORMATS = ("table", "json", "csv", "latex")
 MAX_ROWS = 300
@@ -40,7 +41,7 @@ _FIGURES = re.compile(r"-?[\d.]+%?|\[-?[\d.]+, -?[\d.]+\]")
 
 
 @dataclass(frozen=True)
-class Table:
+class Writer:
     """Cells are text, None, ints, floats or SymPy expressions. An empty row is a rule between sections.
 
     `text`, `html` and `latex` are for people: they shorten what is long, and with ``decimals`` they write
@@ -165,34 +166,6 @@ class Table:
         # In brackets, a formula means the same, and a spreadsheet does not run it.
         text = exact_text(cell)
         return text if csv_text(text) == text else f"({text})"
-
-
-class Tabular:
-    """A result that shows itself as the table that `table` gives."""
-
-    def table(self) -> Table:
-        raise NotImplementedError
-
-    def __str__(self) -> str:
-        return self.table().text()
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return self.table().html()
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The table as a DataFrame."""
-        return self.table().frame()
-
-    def to_dict(self) -> dict[str, Any]:
-        """The table as data that `json.dumps` accepts."""
-        return self.table().to_dict()
-
-    def latex(self) -> str:
-        """The table in LaTeX."""
-        return self.table().latex()
 
 
 def render(result: "Flow | Tabular", format: str) -> str:

@@ -11,7 +11,7 @@ from symrsv.display.numbers import as_float, decimal_text
 from symrsv.errors import NotApplicable
 
 if TYPE_CHECKING:
-    from symrsv.flow import Flow, Value
+    from symrsv.model.flow import Flow, Value
 
 _MOST_BARS = 15
 _PLOT_WIDTH, _ROW, _MARGIN, _AXIS = 340, 26, 12, 38

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Unpack
 
 import sympy
 
-from symrsv.budget import DEFAULT_SECONDS, Budget, count, foresee, working_on
+from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee, working_on
+from symrsv.core.inputs import suggestion
+from symrsv.core.symbols import names_of
+from symrsv.core.terms import ZERO
 from symrsv.errors import ModelError, NotApplicable
 from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, is_noisy, split, total
 from symrsv.exact.evaluator import Evaluator
@@ -15,13 +18,10 @@ from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import LinearSystem
 from symrsv.exact.noise.law import ROW_SLOT
 from symrsv.exact.planner import Strategy, solver
-from symrsv.flow import Flow
-from symrsv.inputs import suggestion
+from symrsv.model.flow import Flow
 from symrsv.model.model import Key, Model
 from symrsv.model.problem import ROOT, Edge, paths_between
 from symrsv.model.question import Question, Setting, Values, ask, edge_of
-from symrsv.model.terms import ZERO
-from symrsv.symbols import names_of
 
 if TYPE_CHECKING:
     from symrsv.exact.plans import Plan

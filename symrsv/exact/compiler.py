@@ -8,6 +8,20 @@ from typing import Any
 
 from flint import fmpq
 
+from symrsv.core.domains import RELATIONS, conditions
+from symrsv.core.terms import (
+    ONE,
+    ZERO,
+    Apply,
+    Call,
+    Column,
+    Draw,
+    Label,
+    Name,
+    Parameter,
+    Term,
+    is_comparison,
+)
 from symrsv.errors import NoClosedForm
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import inverse, power
@@ -27,20 +41,6 @@ from symrsv.exact.algebra.polynomial import (
 from symrsv.exact.algebra.rewriting import FUNCTIONS, substitute
 from symrsv.exact.noise.law import Law, no_closed_form
 from symrsv.exact.ranges import ANY_REAL, Range
-from symrsv.model.domains import RELATIONS, conditions
-from symrsv.model.terms import (
-    ONE,
-    ZERO,
-    Apply,
-    Call,
-    Column,
-    Draw,
-    Label,
-    Name,
-    Parameter,
-    Term,
-    is_comparison,
-)
 
 Value = Any
 """A scalar, or for a vector node a tuple of them."""

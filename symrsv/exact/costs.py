@@ -7,10 +7,7 @@ from math import comb, prod
 
 from flint import fmpq
 
-from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
-from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Vote
-from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import (
+from symrsv.core.terms import (
     BRANCHING,
     ONE,
     ZERO,
@@ -21,6 +18,9 @@ from symrsv.model.terms import (
     names,
     rational_power,
 )
+from symrsv.exact.degree import equation_degree, tabulated_nodes, two_valued_nodes
+from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Vote
+from symrsv.model.problem import ROOT, Problem
 
 _HUGE = 10**40
 _MOST_LISTED = 64

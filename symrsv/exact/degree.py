@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 
 from flint import fmpq
 
+from symrsv.core.terms import BRANCHING, Apply, Name, Term, is_logical, is_random
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import BRANCHING, Apply, Name, Term, is_logical, is_random
 
 _MOST_TABULATED = 10
 

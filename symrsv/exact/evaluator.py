@@ -6,7 +6,9 @@ from functools import cached_property
 
 import sympy
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.inputs import listed
+from symrsv.core.terms import ONE, ZERO, Term, walk
 from symrsv.errors import UndefinedValue
 from symrsv.exact.algebra.bounds import vanishes
 from symrsv.exact.algebra.expressions import Writer, is_short
@@ -17,10 +19,8 @@ from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
 from symrsv.exact.ranges import parameter_ranges
-from symrsv.inputs import listed
 from symrsv.model.problem import ROOT, Edge, Evidence
 from symrsv.model.question import Question
-from symrsv.model.terms import ONE, ZERO, Term, walk
 
 _MOST_ASSUMPTIONS = 50
 

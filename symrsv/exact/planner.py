@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from symrsv.core.terms import addends, names
 from symrsv.errors import NotApplicable
 from symrsv.exact.compiler import Undefined
 from symrsv.exact.costs import monomial_sweep_cost, value_sweep_cost
@@ -13,7 +14,6 @@ from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods import Solution, linear, monomial_sweep, monomials, paths, recursion, value_sweep
 from symrsv.exact.splitting import Pieces, are_light, solve_split, split_sums
 from symrsv.model.problem import Edge, Problem
-from symrsv.model.terms import addends, names
 
 METHODS: dict[str, Callable[..., Solution]] = {
     "recursion": recursion.solve,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from symrsv.budget import STEPS_PER_SECOND, count
-from symrsv.display.table import Table, Tabular
+from symrsv.core.budget import STEPS_PER_SECOND, count
+from symrsv.core.table import Table, Tabular
 from symrsv.exact.planner import Strategy
 from symrsv.model.problem import ROOT, Problem
 from symrsv.model.question import Question

@@ -4,10 +4,10 @@ from fractions import Fraction
 from math import inf
 from typing import NamedTuple
 
+from symrsv.core.domains import conditions
+from symrsv.core.terms import ZERO, Apply, Draw, Parameter, is_comparison, is_random, walk
 from symrsv.exact.algebra.bounds import Interval
-from symrsv.model.domains import conditions
 from symrsv.model.question import Question
-from symrsv.model.terms import ZERO, Apply, Draw, Parameter, is_comparison, is_random, walk
 
 
 class Range(NamedTuple):

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO, Term, addends, apply, names
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.degree import degree, equation_degree
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import compact
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO, Term, addends, apply, names
 
 _TINY = 8  # edges
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import sympy
 
+from symrsv.core.symbols import CategoryName, name_of
+from symrsv.core.terms import Label, Parameter, is_random, rename
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.compiler import Compiler, Undefined
 from symrsv.exact.noise.law import Law
 from symrsv.model.checks import check_category
-from symrsv.model.terms import Label, Parameter, is_random, rename
 from symrsv.model.values import ValueReader
-from symrsv.symbols import CategoryName, name_of
 
 
 def _refusal(reason: str) -> UndefinedValue:

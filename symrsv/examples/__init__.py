@@ -6,11 +6,11 @@ Wherever a path is expected, ``example:NAME`` means one of them.
 
 from typing import TYPE_CHECKING
 
+from symrsv.core.inputs import EXAMPLES, locate, read_text
 from symrsv.errors import ModelError
-from symrsv.inputs import EXAMPLES, locate, read_text
 
 if TYPE_CHECKING:
-    from symrsv.identification.graphs import Graph
+    from symrsv.graphs.graph import Graph
     from symrsv.model.model import Model
 
 __all__ = ["description", "kind", "load", "names", "text"]
@@ -28,7 +28,7 @@ def load(name: str) -> "Model | Graph":
         from symrsv.model.model import Model
 
         return Model.read(f"example:{name}")
-    from symrsv.formats.graphs import read_graph
+    from symrsv.formats.graphs.reading import read_graph
 
     return read_graph(f"example:{name}", kind(name))
 

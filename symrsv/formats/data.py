@@ -10,9 +10,9 @@ import warnings
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from symrsv.core.inputs import FilePath, normalise, optional_module, suggestion
 from symrsv.errors import Error
-from symrsv.formats.listing import excerpt, quoted
-from symrsv.inputs import FilePath, normalise, optional_module, suggestion
+from symrsv.graphs.listing import excerpt, quoted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,8 @@ and ``formulas`` find a short formula; ``terms``, ``notation`` and ``steps`` wri
 ``evaluation`` give it a value.
 """
 
-from symrsv.identification.graphs import Graph
 from symrsv.identification.joint import Joint
-from symrsv.identification.kinds import MAG, PAG, Diagram
 from symrsv.identification.result import Identification, identify
 from symrsv.identification.terms import P, Q
 
-__all__ = ["MAG", "PAG", "Diagram", "Graph", "Identification", "Joint", "P", "Q", "identify"]
+__all__ = ["Identification", "Joint", "P", "Q", "identify"]

@@ -10,8 +10,8 @@ import heapq
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from symrsv.identification.confounding import Confounding, PossibleConfounding
-from symrsv.identification.structure import Structure, closure, components, image, members
+from symrsv.graphs.confounding import Confounding, PossibleConfounding
+from symrsv.graphs.structure import Structure, closure, components, image, members
 
 
 class Query(NamedTuple):

@@ -4,10 +4,10 @@ import random
 from collections.abc import Iterator
 
 from symrsv.errors import TooLarge
+from symrsv.graphs.confounding import Confounding
+from symrsv.graphs.equivalence import mag_of, oriented, visible_children
+from symrsv.graphs.structure import Structure, closure, mask_of, members
 from symrsv.identification.algorithms import Derivation, Query, derive
-from symrsv.identification.confounding import Confounding
-from symrsv.identification.equivalence import mag_of, oriented, visible_children
-from symrsv.identification.structure import Structure, closure, mask_of, members
 
 # The search's budget, in nodes summed over the diagrams that it tries.
 MAX_WORK = 500_000

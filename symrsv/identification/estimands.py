@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from symrsv.errors import TooLarge
-from symrsv.identification.structure import Structure
+from symrsv.graphs.structure import Structure
 
 MAX_TERMS = 100_000
 

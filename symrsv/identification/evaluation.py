@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from symrsv.errors import UndefinedValue
-from symrsv.formats.listing import quoted
+from symrsv.graphs.listing import quoted
 from symrsv.identification.joint import Joint
 from symrsv.identification.tables import Axis, Table, product, sum_of_product, table_axes
 from symrsv.identification.terms import Bound, Event, P, Sum

@@ -5,9 +5,9 @@ the whole class (Definition 5), so one MAG of the class, read as a diagram, serv
 the distribution are the independences that the whole class shares.
 """
 
+from symrsv.graphs.structure import closure, components, image
 from symrsv.identification.algorithms import Query, adjustment_set
 from symrsv.identification.estimands import Algebra, Conditional, Product, multiply, separate_sums
-from symrsv.identification.structure import closure, components, image
 
 
 def effect_formula(algebra: Algebra, asked: Query, exchanged: Query) -> Product:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
+from symrsv.core.inputs import optional_module, suggestion
 from symrsv.errors import Error
-from symrsv.formats.listing import excerpt, name_of, quoted
-from symrsv.identification.graphs import name_list
-from symrsv.inputs import optional_module, suggestion
+from symrsv.graphs.graph import name_list
+from symrsv.graphs.listing import excerpt, name_of, quoted
 
 # Groupings are kept for reuse until they hold this many row numbers in all.
 _MAX_CACHED_ROWS = 100_000_000

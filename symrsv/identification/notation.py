@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import sympy
 
+from symrsv.graphs.structure import members
 from symrsv.identification.estimands import Conditional, Product
-from symrsv.identification.structure import members
 from symrsv.identification.terms import Bound, Event, P, Q, Sum, Term
 
 

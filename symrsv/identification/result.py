@@ -12,16 +12,16 @@ import sympy
 
 from symrsv.display.formulas import latex_words
 from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
-from symrsv.formats.listing import name_of, quoted
+from symrsv.graphs.graph import Graph, Names
+from symrsv.graphs.kinds import Diagram
+from symrsv.graphs.listing import name_of, quoted
 from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query, derive
 from symrsv.identification.counterexamples import counterexample
 from symrsv.identification.estimands import Algebra, Product, free_in
 from symrsv.identification.evaluation import tabulate
 from symrsv.identification.formulas import effect_formula
-from symrsv.identification.graphs import Graph, Names
 from symrsv.identification.joint import Joint, check_joint
-from symrsv.identification.kinds import Diagram
 from symrsv.identification.notation import Notation
 from symrsv.identification.steps import Effect, Step, derivation_steps, failure, q_form
 

@@ -9,13 +9,13 @@ from typing import Any
 import sympy
 
 from symrsv.display.formulas import latex_words
+from symrsv.graphs.graph import Graph
+from symrsv.graphs.structure import closure, members
 from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query
 from symrsv.identification.estimands import Algebra, free_in
 from symrsv.identification.formulas import q_formula
-from symrsv.identification.graphs import Graph
 from symrsv.identification.notation import Notation
-from symrsv.identification.structure import closure, members
 from symrsv.identification.terms import P, Q, QConditional, Term
 
 # On larger graphs, one step stands for all the removals that lead to a Q term.

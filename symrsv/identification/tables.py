@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symrsv.errors import TooLarge
-from symrsv.formats.listing import quoted
+from symrsv.graphs.listing import quoted
 
 MAX_CELLS = 30_000_000
 

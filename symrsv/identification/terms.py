@@ -16,8 +16,8 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.pretty.stringpict import prettyForm
 
 from symrsv.display.formulas import latex_name
-from symrsv.formats.listing import name_of, quoted
-from symrsv.identification.graphs import name_list, natural_key
+from symrsv.graphs.graph import name_list, natural_key
+from symrsv.graphs.listing import name_of, quoted
 
 
 class Bound(sympy.Symbol):

@@ -7,15 +7,16 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from symrsv.core.inputs import suggestion
+from symrsv.core.order import ancestors_first
+from symrsv.core.symbols import name_of
+from symrsv.core.terms import Column, Draw, Label, Name, Parameter, Term, names, rename, walk
 from symrsv.errors import ModelError, UndefinedValue
-from symrsv.inputs import suggestion
-from symrsv.model.checks import ancestors_first, check_category, find_typo
+from symrsv.model.checks import check_category, find_typo
 from symrsv.model.model import Model
 from symrsv.model.printer import show
 from symrsv.model.problem import Population
-from symrsv.model.terms import Column, Draw, Label, Name, Parameter, Term, names, rename, walk
 from symrsv.model.values import ValueReader
-from symrsv.symbols import name_of
 
 
 class Bindings:
@@ -34,7 +35,7 @@ class Bindings:
         changes = self._read_change(background, foreground)
         seen = self._read(observed, "observed")
         model.known(seen, "observed name")
-        self.nodes = {*model.equations, *changes}
+        self.nodes = {*model.terms, *changes}
         given = self._read(params, "params")
         self.seen_columns = {
             name: seen[name] for name in self.columns if name in seen and name not in self.nodes
@@ -173,7 +174,7 @@ class Bindings:
         mentioned = {name for term in values for name in names(term)}
         if any(isinstance(part, Draw) for term in values for part in walk(term)):
             raise ModelError("A value cannot be noise. Give the noise an equation of its own in the model.")
-        for name in sorted(mentioned.intersection(self.model.equations)):
+        for name in sorted(mentioned.intersection(self.model.terms)):
             raise ModelError(f"A value cannot depend on {name}, which has an equation. Use another name.")
         known = mentioned.union(self.model.names) - self.nodes
         for name in given:

@@ -1,33 +1,11 @@
 """Checks on a model as a whole: cycles, categories, and parameters that look like typos."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 
+from symrsv.core.terms import BRANCHING, Apply, Label, Name, Term, walk
 from symrsv.errors import ModelError
 from symrsv.model.parser import Statements
-from symrsv.model.terms import BRANCHING, Apply, Label, Name, Term, walk
-
-
-def ancestors_first(
-    parents: Mapping[str, Iterable[str]], targets: Iterable[str], on_cycle: Callable[[list[str]], Exception]
-) -> list[str]:
-    """The targets and their ancestors, each after its parents and as late as it can be."""
-    done: dict[str, None] = {}
-    trail: dict[str, Iterator[str]] = {}
-    for target in targets:
-        if target not in done:
-            trail[target] = iter(parents.get(target, ()))
-        while trail:
-            node = next(reversed(trail))
-            parent = next((parent for parent in trail[node] if parent not in done), None)
-            if parent is None:
-                done[trail.popitem()[0]] = None
-            elif parent in trail:
-                walked = list(trail)
-                raise on_cycle([parent, *walked[walked.index(parent) :][::-1]])
-            else:
-                trail[parent] = iter(parents.get(parent, ()))
-    return list(done)
 
 
 def categorical_names(statements: Statements) -> frozenset[str]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from symrsv.core.order import ancestors_first
+from symrsv.core.symbols import name_of
+from symrsv.core.terms import Apply, Name, Term, rename
 from symrsv.errors import ModelError
-from symrsv.model.checks import ancestors_first
 from symrsv.model.model import Key, Model
-from symrsv.model.terms import Apply, Name, Term, rename
-from symrsv.symbols import name_of
 
 Parents = dict[str, tuple[str, ...]]
 
@@ -57,7 +57,7 @@ def group_equations(
     graph = merged({node: parents[node] for node in equations})
     vector_equations = {
         unit: Apply("vector", tuple(map(rewritten, members[unit]))) if unit in members else rewritten(unit)
-        for unit in ancestors_first(graph, [outcome], AssertionError)
+        for unit in ancestors_first(graph, [outcome])
     }
     changes: dict[str, list[tuple[str, str]]] = {}
     for name, change in sources.items():

@@ -8,21 +8,22 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import sympy
 
-from symrsv.budget import without_collection
+from symrsv.core.budget import without_collection
+from symrsv.core.inputs import FilePath, read_text, suggestion
+from symrsv.core.order import ancestors_first
+from symrsv.core.symbols import name_of, names_of
+from symrsv.core.terms import Call, Draw, Label, Term, names, walk
 from symrsv.errors import ModelError
-from symrsv.inputs import FilePath, read_text, suggestion
-from symrsv.model.checks import ancestors_first, categorical_names
+from symrsv.model.checks import categorical_names
 from symrsv.model.parser import Statements, parse_model
 from symrsv.model.printer import show
-from symrsv.model.terms import Call, Draw, Label, Term, names, walk
 from symrsv.model.tokens import quote
 from symrsv.model.values import ValueReader
-from symrsv.symbols import name_of, names_of
 
 if TYPE_CHECKING:
     import networkx as nx
 
-    from symrsv.identification import Diagram
+    from symrsv.graphs.kinds import Diagram
 
 Key: TypeAlias = str | sympy.Symbol
 Covariance = Mapping[tuple[str, str], float]
@@ -38,7 +39,7 @@ class Model:
     ``covariance`` maps pairs of fitted parameters to their covariance, for `delta_method`.
     """
 
-    equations: Mapping[str, Term]
+    terms: Mapping[str, Term]
     """Each node's right-hand side, parents first."""
     parents: Mapping[str, tuple[str, ...]]
     """The names that each node's equation reads."""
@@ -87,7 +88,7 @@ class Model:
                 raise statements.error(f"No equation uses {name}.{suggestion(name, known)}", name)
         sinks = tuple(node for node in parents if node not in read)
         vars(self).update(
-            equations=MappingProxyType({node: statements.definitions[node] for node in order}),
+            terms=MappingProxyType({node: statements.definitions[node] for node in order}),
             parents=MappingProxyType({node: parents[node] for node in order}),
             defaults=MappingProxyType(defaults),
             statements=statements,
@@ -106,7 +107,7 @@ class Model:
         """The model in a text file, or in a Gaussian network's ``.json`` file."""
         text, file = read_text(path, ModelError), os.fspath(path)
         if file.lower().endswith(".json") or text.lstrip().startswith("{"):
-            from symrsv.formats.gaussian_network import network_statements
+            from symrsv.formats.models.gaussian_network import network_statements
 
             return cls(network_statements(text, file), outcome)
         return cls(parse_model(text, file), outcome)
@@ -114,14 +115,14 @@ class Model:
     @classmethod
     def from_lavaan(cls, text: str, outcome: Key | None = None) -> "Model":
         """The model that lavaan syntax describes."""
-        from symrsv.formats.lavaan import lavaan_model
+        from symrsv.formats.models.lavaan import lavaan_model
 
         return lavaan_model(text, outcome)
 
     @classmethod
     def from_statsmodels(cls, fits: Any, outcome: Key | None = None) -> "Model":
         """One equation for each statsmodels formula fit, with the fitted values as defaults."""
-        from symrsv.formats.statsmodels import fitted_model
+        from symrsv.formats.models.statsmodels import fitted_model
 
         return fitted_model(fits, outcome)
 
@@ -130,7 +131,7 @@ class Model:
         cls, graph: "nx.DiGraph", weight: str = "weight", outcome: Key | None = None
     ) -> "Model":
         """The linear model whose coefficients are a directed graph's edge weights."""
-        from symrsv.formats.weighted_graph import weighted_model
+        from symrsv.formats.models.weighted_graph import weighted_model
 
         return weighted_model(graph, weight, outcome)
 
@@ -143,8 +144,8 @@ class Model:
             raise ModelError(
                 f"The outcome {name} is a constant. Name a node whose equation reads other names."
             )
-        if name not in self.equations:
-            raise ModelError(f"The outcome {name} has no equation.{suggestion(name, self.equations)}")
+        if name not in self.terms:
+            raise ModelError(f"The outcome {name} has no equation.{suggestion(name, self.terms)}")
         return name
 
     @cached_property
@@ -179,10 +180,10 @@ class Model:
 
     def diagram(self, sources: Key | Iterable[Key], hidden: Key | Iterable[Key] = ()) -> "Diagram":
         """The causal diagram on the nodes and ``sources``, with the ``hidden`` ones projected out."""
-        from symrsv.identification import Diagram
+        from symrsv.graphs.kinds import Diagram
 
         unseen = self.known(hidden, "hidden node")
-        kept = {*self.known(sources, "source"), *unseen, *self.equations}
+        kept = {*self.known(sources, "source"), *unseen, *self.terms}
         lines = [quote(name, always=True) for name in self.names if name in kept]
         lines += [
             f"{quote(parent, always=True)} -> {quote(node, always=True)}"

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from flint import fmpq, fmpz
 
-from symrsv.errors import ModelError, TooLarge
-from symrsv.inputs import normalise, suggestion
-from symrsv.model.domains import literal_fault
-from symrsv.model.terms import (
+from symrsv.core.domains import literal_fault
+from symrsv.core.inputs import normalise, suggestion
+from symrsv.core.terms import (
     BRANCHING,
     COMPARISONS,
     DISTRIBUTIONS,
@@ -24,6 +23,7 @@ from symrsv.model.terms import (
     apply,
     check_size,
 )
+from symrsv.errors import ModelError, TooLarge
 from symrsv.model.tokens import Source, Token, tokenize
 
 MAX_DEPTH = 200

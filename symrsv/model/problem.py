@@ -9,9 +9,9 @@ from typing import Literal, cast
 import sympy
 from flint import fmpq
 
+from symrsv.core.order import ancestors_first
+from symrsv.core.terms import Label, Term, is_random, names, walk
 from symrsv.errors import ModelError
-from symrsv.model.checks import ancestors_first
-from symrsv.model.terms import Label, Term, is_random, names, walk
 from symrsv.model.values import ValueReader
 
 ROOT = ""
@@ -145,7 +145,7 @@ class Problem:
 
     def part(self, node: str, equation: Term) -> "Problem":
         """The problem whose outcome is ``node``, with another equation, on that equation's ancestors."""
-        above = ancestors_first(self.reads, names(equation), AssertionError)
+        above = ancestors_first(self.reads, names(equation))
         equations = {name: self.equations[name] for name in above if name != ROOT}
         return replace(self, equations=equations | {node: equation})
 

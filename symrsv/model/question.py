@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import sympy
 
+from symrsv.core.inputs import suggestion
+from symrsv.core.order import ancestors_first
+from symrsv.core.symbols import name_of
+from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
 from symrsv.errors import ModelError
-from symrsv.inputs import suggestion
 from symrsv.model.bindings import Bindings
-from symrsv.model.checks import ancestors_first
 from symrsv.model.groups import group_equations
 from symrsv.model.model import Key, Model
 from symrsv.model.problem import ROOT, Edge, Evidence, Functional, Problem, Quantile
-from symrsv.model.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
-from symrsv.symbols import name_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,12 +97,12 @@ def ask(
 
     # Sources lose their parents, and parameters are no nodes.
     parents = dict.fromkeys(changes, ()) | {
-        node: tuple(name for name in reads if name in changes or name in model.equations)
+        node: tuple(name for name in reads if name in changes or name in model.terms)
         for node, reads in model.parents.items()
         if node not in changes
     }
-    order = ancestors_first(parents, [outcome], AssertionError)
-    factual = ancestors_first(model.parents, bindings.observed, AssertionError)
+    order = ancestors_first(parents, [outcome])
+    factual = ancestors_first(model.parents, bindings.observed)
     written = _write_out(model, {*factual, *order} - (changes.keys() - factual), bindings)
     equations = {node: _source(*changes[node]) if node in changes else written[node] for node in order}
     evidence = _evidence(model, factual, written, bindings)
@@ -160,12 +160,12 @@ def _check_cuts(model: Model, sources: Mapping[str, object], cut: list[str]) -> 
 def _evidence(
     model: Model, above: list[str], written: dict[str, Term], bindings: Bindings
 ) -> Evidence | None:
-    observed = {name: value for name, value in bindings.observed.items() if name in model.equations}
+    observed = {name: value for name, value in bindings.observed.items() if name in model.terms}
     if not observed:
         return None
     equations = {}
     for name in above:
-        if name in model.equations:
+        if name in model.terms:
             equations[name] = written[name]
         elif name in bindings.changes:
             if name not in bindings.observed:
@@ -179,7 +179,7 @@ def _evidence(
 def _write_out(model: Model, nodes: set[str], bindings: Bindings) -> dict[str, Term]:
     """The equations of ``nodes``, with parameters filled in and draws numbered."""
     written, slots = {}, 0
-    for node, term in model.equations.items():
+    for node, term in model.terms.items():
         if node in nodes:
             slots += _count_draws(term)
             written[node] = _fill(term, bindings, slots - 1)[0]

@@ -11,12 +11,12 @@ import sympy
 from flint import fmpq
 from sympy.core.function import AppliedUndef
 
+from symrsv.core.domains import literal_fault
+from symrsv.core.inputs import normalise
+from symrsv.core.symbols import CategoryName, Noise, Phi, name_of
+from symrsv.core.terms import ONE, ZERO, Apply, Call, Draw, Label, Name, Term, apply
 from symrsv.errors import ModelError
-from symrsv.inputs import normalise
-from symrsv.model.domains import literal_fault
 from symrsv.model.parser import BUILT_IN, MAX_DEPTH, check_depth, decimal, parse_expression, too_deep
-from symrsv.model.terms import ONE, ZERO, Apply, Call, Draw, Label, Name, Term, apply
-from symrsv.symbols import CategoryName, Noise, Phi, name_of
 
 _OPS = {
     sympy.Add: "+",

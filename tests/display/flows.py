@@ -2,7 +2,7 @@
 
 import sympy
 
-from symrsv.flow import Flow, StandardErrors
+from symrsv.model.flow import Flow, StandardErrors
 from symrsv.model.question import Outline
 
 ODD_NAMES = ["R&D <b> 50%", "a_b $x$", "=1+1", "@SUM(A1)", "*{#}\\x^~", '[a], "b"', "α--β", "<script>é"]

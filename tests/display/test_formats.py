@@ -13,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
+from symrsv.core.symbols import CategoryName
+from symrsv.core.table import Table, Tabular
 from symrsv.display.formulas import exact_text, latex_name, value_text
 from symrsv.display.numbers import exact_decimal
-from symrsv.display.table import Table, Tabular, render
+from symrsv.display.table import render
 from symrsv.model.tokens import quote
-from symrsv.symbols import CategoryName
 from tests.display.flows import ODD_NAMES, a, b, triangle
 
 

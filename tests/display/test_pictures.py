@@ -10,8 +10,8 @@ from matplotlib.colors import to_hex
 from matplotlib.patches import Circle, Polygon
 
 import symrsv as sr
+from symrsv.core.inputs import EXAMPLES
 from symrsv.display.figures import NEGATIVE, POSITIVE
-from symrsv.inputs import EXAMPLES
 from tests.display.flows import ODD_NAMES, a, b, fan, triangle
 
 

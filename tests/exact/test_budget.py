@@ -5,8 +5,8 @@ import pytest
 
 import symrsv as sr
 from benchmarks import shapes
-from symrsv import budget
 from symrsv.cli import main
+from symrsv.core import budget
 
 
 def solve(**keywords):

@@ -20,7 +20,7 @@ def flow(text, background=None, foreground=None, **keywords):
     """By default, every name in capitals that has no equation goes from 0 to 1."""
     model = sr.Model(text)
     if background is None:
-        sources = [name for name in model.names if name not in model.equations and name[0].isupper()]
+        sources = [name for name in model.names if name not in model.terms and name[0].isupper()]
         background, foreground = dict.fromkeys(sources, 0), dict.fromkeys(sources, 1)
     return sr.rsv(model, background, foreground, **keywords)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import symrsv as sr
-from symrsv.identification.kinds import KINDS
+from symrsv.graphs.kinds import KINDS
 from tests.identification.oracles import (
     RandomModel,
     all_diagrams,

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
-from symrsv.identification.structure import Structure
-from symrsv.inputs import EXAMPLES
+from symrsv.core.inputs import EXAMPLES
+from symrsv.graphs.structure import Structure
 from tests.identification.oracles import random_diagram
 
 

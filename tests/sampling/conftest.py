@@ -1,6 +1,6 @@
 import pytest
 
-from symrsv.sampling import api
+from symrsv.numeric import api
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ FAIRNESS = """
 def switched_on(text, sources=None):
     """The call in which every source goes from 0 to 1."""
     model = sr.Model(text)
-    sources = sources or [name for name in model.graph if name not in model.equations]
+    sources = sources or [name for name in model.graph if name not in model.terms]
     return model, dict.fromkeys(sources, 0), dict.fromkeys(sources, 1)
 
 

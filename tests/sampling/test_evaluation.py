@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import symrsv as sr
-from symrsv.sampling.distributions import MEANS, QUANTILES
-from symrsv.sampling.noise import Uniform
+from symrsv.numeric.distributions import MEANS, QUANTILES
+from symrsv.numeric.noise import Uniform
 from tests.sampling.models import METHODS, UNIT, switched_on
 
 pytestmark = pytest.mark.usefixtures("no_exact_methods")

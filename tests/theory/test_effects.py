@@ -203,7 +203,7 @@ def test_responsibility_is_the_full_definition(seed):
 def degrees(model, **keywords):
     """With every name that has no equation going from 0 to 1, within a small budget."""
     model = sr.Model(model)
-    sources = [name for name in model.names if name not in model.equations]
+    sources = [name for name in model.names if name not in model.terms]
     change = dict.fromkeys(sources, 0), dict.fromkeys(sources, 1)
     return list(sr.effects.responsibility(model, *change, **({"budget": 3} | keywords)).values())
 

@@ -6,7 +6,8 @@ from math import ceil, floor, inf
 
 from flint import arb, ctx, fmpq, fmpz
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     VARIABLE,
@@ -25,7 +26,6 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.model.terms import ONE
 
 End = Fraction | float  # a float is always infinite, so that nothing is ever rounded
 Interval = tuple[End, End]

@@ -6,7 +6,8 @@ import sympy
 from flint import fmpq
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from symrsv.budget import count, foresee, spend
+from symrsv.core.budget import count, foresee, spend
+from symrsv.core.symbols import CategoryName, Phi, switch
 from symrsv.errors import NoClosedForm, TooLarge
 from symrsv.exact.algebra.bounds import split_logarithms
 from symrsv.exact.algebra.factoring import MOST_TERMS, factors, lowest_terms
@@ -26,7 +27,6 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.symbols import CategoryName, Phi, switch
 
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000

@@ -5,7 +5,8 @@ from math import lcm, prod
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import divisors, over_common_denominator, vanishes
 from symrsv.exact.algebra.polynomial import (
     Atom,
@@ -19,7 +20,6 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.model.terms import ONE, ZERO
 
 Factors = tuple[Scalar, dict[Scalar, int]]
 """One term, and the sums that multiply it, each with its power."""

@@ -11,6 +11,7 @@ from math import gcd, lcm, prod
 import sympy
 from flint import fmpq
 
+from symrsv.core.terms import ONE, ZERO, rational_power
 from symrsv.exact.algebra.bounds import bounds, is_constant, prime_factors, signs
 from symrsv.exact.algebra.factoring import factors
 from symrsv.exact.algebra.polynomial import (
@@ -26,7 +27,6 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.model.terms import ONE, ZERO, rational_power
 
 HALF = fmpq(1, 2)
 

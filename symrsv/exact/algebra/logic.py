@@ -6,6 +6,7 @@ from functools import partial
 
 from flint import fmpq
 
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import bounds, is_constant, signs
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import absolute, is_negated
@@ -27,7 +28,6 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.model.terms import ONE, ZERO
 
 TRUE_FOR = {"pos": {1}, "nonneg": {0, 1}, "zero": {0}}
 _WHOLE = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")

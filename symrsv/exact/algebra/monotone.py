@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra import functions as f
 from symrsv.exact.algebra.bounds import signs
 from symrsv.exact.algebra.polynomial import Poly, Scalar, is_noisy, is_random, split, total
-from symrsv.model.terms import ONE, ZERO
 
 Function = Callable[[Scalar], Scalar]
 

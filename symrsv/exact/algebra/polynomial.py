@@ -18,8 +18,8 @@ from zlib import crc32
 
 from flint import fmpq
 
-from symrsv.budget import hold, spend
-from symrsv.model.terms import ONE, ZERO, check_size, rational_power
+from symrsv.core.budget import hold, spend
+from symrsv.core.terms import ONE, ZERO, check_size, rational_power
 
 # What an atom may contain, however deep.
 PARAMETRIC, VARIABLE, LABELLED, PARTIAL = 1, 2, 4, 8

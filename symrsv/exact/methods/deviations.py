@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 
 from flint import fmpq
 
-from symrsv.budget import count, foresee, hold, spend
+from symrsv.core.budget import count, foresee, hold, spend
+from symrsv.core.terms import ONE, ZERO, Draw, walk
 from symrsv.exact.algebra.polynomial import (
     VARIABLE,
     Atom,
@@ -30,7 +31,6 @@ from symrsv.exact.algebra.polynomial import (
 from symrsv.exact.compiler import Function, Value
 from symrsv.exact.evaluator import Evaluator
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import ONE, ZERO, Draw, walk
 
 Definition = dict[tuple[tuple["Variable", int], ...], Scalar]
 Packed = dict[int, Scalar]

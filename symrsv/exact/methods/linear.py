@@ -4,7 +4,8 @@ One pass down gives the changes Δx and one pass up the total effects. The theor
 noise, so slopes may be random.
 """
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NotApplicable
 from symrsv.exact.algebra.polynomial import VARIABLE, Poly, Scalar, atom, checked, is_random, split, total
 from symrsv.exact.compiler import Value
@@ -12,7 +13,6 @@ from symrsv.exact.degree import require
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO
 
 Entry = tuple[str, int]
 """A node, and which of its values if it is a vector node."""

@@ -10,14 +10,14 @@ from collections.abc import Container
 
 from flint import fmpq
 
-from symrsv.budget import hold, spend, working_on
+from symrsv.core.budget import hold, spend, working_on
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.degree import require, require_mean
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.deviations import Deviations
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO
 
 State = int
 """From the lowest bits up: the token, the powers of shared noise, and each node's count and powers."""

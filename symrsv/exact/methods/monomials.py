@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symrsv.budget import count, foresee, spend
+from symrsv.core.budget import count, foresee, spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, atom, split, total
 from symrsv.exact.degree import require, require_mean
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO
 
 
 class EffectTerm(NamedTuple):

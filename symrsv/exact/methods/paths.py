@@ -3,7 +3,7 @@
 from itertools import pairwise, product
 from math import prod
 
-from symrsv.budget import count, foresee, spend
+from symrsv.core.budget import count, foresee, spend
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution

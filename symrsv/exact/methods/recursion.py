@@ -1,6 +1,6 @@
 """Algorithms 1 and 2 of Singal and Michailidis, as printed, but remembering what they have computed."""
 
-from symrsv.budget import count, foresee, spend
+from symrsv.core.budget import count, foresee, spend
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution

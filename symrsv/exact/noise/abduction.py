@@ -5,6 +5,7 @@ continuous draw, it is solved for that draw, and the draw's density joins the li
 indicator of the event does.
 """
 
+from symrsv.core.terms import ONE
 from symrsv.errors import NotApplicable, UndefinedValue
 from symrsv.exact.algebra.bounds import signs, vanishes
 from symrsv.exact.algebra.factoring import cancelled
@@ -26,7 +27,6 @@ from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.noise.draws import CONTINUOUS
 from symrsv.exact.noise.gaussian import dot
 from symrsv.exact.noise.law import Law, no_closed_form
-from symrsv.model.terms import ONE
 
 _DISCRETE_VALUED = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")
 

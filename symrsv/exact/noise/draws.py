@@ -10,11 +10,11 @@ from math import comb, prod
 
 from flint import fmpq
 
-from symrsv.budget import count, foresee, spend
+from symrsv.core.budget import count, foresee, spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.functions import exp, inverse
 from symrsv.exact.algebra.logic import extreme
 from symrsv.exact.algebra.polynomial import Atom, Scalar, atom, atoms_within
-from symrsv.model.terms import ONE, ZERO
 
 CONTINUOUS = ("normal", "uniform", "gamma")
 

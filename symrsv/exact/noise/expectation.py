@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from flint import fmpq
 
-from symrsv.budget import hold, spend
+from symrsv.core.budget import hold, spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.logic import extreme, indicator
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
@@ -27,7 +28,6 @@ from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.noise.draws import Case, finite_law, variants
 from symrsv.exact.noise.gaussian import gaussian_mean
 from symrsv.exact.noise.integrals import NoRule, mean_over
-from symrsv.model.terms import ONE, ZERO
 
 _NORMALS, _DONE = -1, -2
 _CORNERS = ("abs", "sign", "min", "max", "if")

@@ -4,7 +4,8 @@ from math import prod
 
 from flint import fmpq
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import signs, vanishes
 from symrsv.exact.algebra.functions import HALF, exp, inverse, normal_cdf, normal_density, sqrt
 from symrsv.exact.algebra.logic import extreme
@@ -18,7 +19,6 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 from symrsv.exact.noise.integrals import NoRule
-from symrsv.model.terms import ONE, ZERO
 
 Direction = dict[Atom, Scalar]
 """The coefficient of each standard normal in a linear form."""

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_poly, fmpz
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import signs
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import exp, inverse, power
@@ -22,7 +23,6 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 from symrsv.exact.algebra.rewriting import substitute
-from symrsv.model.terms import ONE, ZERO
 
 
 class NoRule(Exception):

@@ -8,7 +8,8 @@ from math import inf
 
 from flint import fmpq
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO, Label
 from symrsv.errors import NoClosedForm, UndefinedValue
 from symrsv.exact.algebra.bounds import is_constant, signs
 from symrsv.exact.algebra.functions import inverse, log, probit, sqrt
@@ -34,7 +35,6 @@ from symrsv.exact.noise.expectation import Expectation
 from symrsv.exact.noise.gaussian import dot, linear_form
 from symrsv.exact.noise.integrals import NoRule
 from symrsv.model.problem import Functional, Population
-from symrsv.model.terms import ONE, ZERO, Label
 
 ROW_SLOT = 0
 _NAMES = {"normal": "Normal", "uniform": "Uniform", "gamma": "Gamma or Exponential"}

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symrsv.budget import foresee, hold, spend, working_on
+from symrsv.core.budget import foresee, hold, spend, working_on
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
@@ -21,7 +22,6 @@ from symrsv.exact.methods.value_sweep.moves import Ballot, Delivery, Move, NotAV
 from symrsv.exact.methods.value_sweep.registers import Machine, Position, Registers, picker
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Step, Vote
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.model.terms import ONE, ZERO
 
 State = tuple[Position, Registers]
 

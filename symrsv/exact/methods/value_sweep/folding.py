@@ -8,7 +8,7 @@ from collections.abc import Callable, Container
 
 from flint import fmpq
 
-from symrsv.model.terms import (
+from symrsv.core.terms import (
     BRANCHING,
     COMPARISONS,
     ZERO,

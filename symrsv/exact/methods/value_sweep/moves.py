@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from flint import fmpq
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.compiler import Undefined, Value
 from symrsv.exact.methods.value_sweep.registers import (
@@ -23,7 +24,6 @@ from symrsv.exact.methods.value_sweep.registers import (
 from symrsv.exact.methods.value_sweep.schedule import Siblings, Step, Vote
 from symrsv.exact.shapley import subsets, weight
 from symrsv.model.problem import Edge
-from symrsv.model.terms import ONE, ZERO
 
 if TYPE_CHECKING:
     from symrsv.exact.methods.value_sweep.votes import WeightedVote

@@ -7,7 +7,8 @@ from operator import itemgetter
 
 from flint import fmpq
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.terms import ONE, Draw, walk
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Value
@@ -15,7 +16,6 @@ from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Step
 from symrsv.exact.noise.draws import finite_law, support_size, variants
 from symrsv.model.problem import Edge
-from symrsv.model.terms import ONE, Draw, walk
 
 Registers = tuple[int, ...]
 Outcomes = tuple[tuple[fmpq, Registers], ...]

@@ -3,12 +3,12 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
-from symrsv.budget import spend
+from symrsv.core.budget import spend
+from symrsv.core.order import ancestors_first
+from symrsv.core.terms import Apply, Name, Term, apply, is_random, names, walk
 from symrsv.exact.evaluator import size
 from symrsv.exact.methods.value_sweep.folding import extract_vote, flatten_sums, hoist, shift_of, thresholds
-from symrsv.model.checks import ancestors_first
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.terms import Apply, Name, Term, apply, is_random, names, walk
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
 _MOST_SIBLINGS = 16
@@ -138,7 +138,7 @@ class Schedule:
         )
 
     def _order(self) -> None:
-        order = ancestors_first(self.inputs, [ROOT, self.problem.outcome], AssertionError)
+        order = ancestors_first(self.inputs, [ROOT, self.problem.outcome])
         folded = {node: set(self.inputs[node]) for node in order if self._is_worth_folding(node)}
         self.folded = set(folded)
         carried: dict[str, list[str]] = {node: [] for node in folded}

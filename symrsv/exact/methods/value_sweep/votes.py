@@ -11,7 +11,7 @@ from math import lcm
 import numpy as np
 from flint import fmpq
 
-from symrsv.budget import foresee, hold, spend
+from symrsv.core.budget import foresee, hold, spend
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.shapley import weight
 

@@ -1,0 +1,182 @@
+"""`verify`: every check on one attribution."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Unpack
+
+from symrsv.analysis.theorems.axioms import Axioms, edge_name
+from symrsv.analysis.theorems.judge import Counterexample, Judge, Verdict
+from symrsv.analysis.theorems.portions import PAST_BUDGET, Portions
+from symrsv.core.budget import DEFAULT_SECONDS, Budget, spend, working_on
+from symrsv.core.table import Table, Tabular
+from symrsv.core.terms import ZERO, Name, Parameter, Term, is_random, rename
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
+from symrsv.exact.algebra.polynomial import Scalar, total
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods.recursion import worlds_needed
+from symrsv.exact.planner import METHODS, Strategy
+from symrsv.model.bindings import Bindings
+from symrsv.model.flow import Flow
+from symrsv.model.model import Model
+from symrsv.model.problem import ROOT, Edge
+from symrsv.model.question import Setting, Values, ask, edge_of
+
+Attribution = Flow | Mapping[Any, Any]
+
+CLAIMS = {
+    "conservation": "What flows into each node flows out, and the sources add up to the effect.",
+    "symmetry": "Edges with the same part in their node's game get the same value.",
+    "nullity": "An edge that makes no difference in its node's game gets 0.",
+    "linearity": "Each value is the sum of its values in the parts of its game.",
+    "theorem-6": "The values are sums of products of coefficients.",
+    "theorem-8": "The values are sums over paths of averaged mixed differences.",
+    "appendix-f": "Each term of the effect splits equally among the edges that it uses.",
+}
+_GAMES = ("nullity", "symmetry", "linearity")
+_THEOREMS = {"theorem-6": "linear", "theorem-8": "paths", "appendix-f": "monomials"}
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Tabular):
+    """The result of `verify`. It is true when no check failed."""
+
+    checks: dict[str, str]
+    """Each check as ``"proved"``, ``"failed"``, ``"undecided"`` or ``"not applicable"``."""
+    reasons: dict[str, str]
+    """For each check, what was proved, or why it was not."""
+    counterexamples: dict[str, Counterexample]
+    """One for each check that failed."""
+    title: str
+
+    def __bool__(self) -> bool:
+        return "failed" not in self.checks.values()
+
+    def table(self) -> Table:
+        rows = [[name, status, self.reasons[name]] for name, status in self.checks.items()]
+        return Table(["check", "result", "reason"], rows, self.title)
+
+
+def verify(
+    model: Model,
+    background: Values | None = None,
+    foreground: Values | None = None,
+    *,
+    flow: Attribution | None = None,
+    budget: float = DEFAULT_SECONDS,
+    **setting: Unpack[Setting],
+) -> Report:
+    """Check the four axioms, Theorems 6 and 8, and the rule of Appendix F, for all values of the parameters.
+
+    They are checked on the model's recursive Shapley values, or on ``flow``: a `Flow`, or a mapping from
+    edges or paths to values, in which an edge that is left out has 0. "Proved" means that a difference
+    reduced to exactly 0, and a failure has a counterexample. A check that does not fit in the ``budget`` is
+    undecided. On a model from `generic`, a proof holds for every model of that kind on the graph.
+    """
+    with Budget(budget) as whole:
+        question = ask(model, background, foreground, **setting)
+        judge = Judge(model, question, Evaluator(question))
+        if flow is None:
+            values = _recursive_shapley_values(judge.evaluator)
+        else:
+            names = Bindings(
+                model, background, foreground, setting.get("params"), setting.get("observed"), None
+            )
+            values = _read_flow(judge, names, flow)
+        outline = question.outline
+        edges = [*((ROOT, name) for name in outline.sources), *outline.edges]
+        values = dict.fromkeys(edges, ZERO) | values
+        axioms = Axioms(judge, values)
+        judge.evaluator.y(frozenset())  # a model without a closed form is an error, not an undecided check
+        in_reach = _steps_of_the_games(judge.evaluator, whole) < whole.limit - whole.spent
+
+    portions = Portions(whole)
+    verdicts = {}
+    for name in "conservation", "theorem-6", *_GAMES, "appendix-f", "theorem-8":
+        cases = _theorem(judge, values, name) if name in _THEOREMS else getattr(axioms, name)()
+        # Where the games cannot all be played, only a quick look for a failure is worth the wait.
+        share = 1 / 2 if in_reach or name not in (*_GAMES, "theorem-8") else 1 / 100
+        verdicts[name] = _conclude(name, cases, portions.next(share))
+    others = {verdicts[name].status for name in ("conservation", "symmetry", "nullity")}
+    if verdicts["linearity"].status == "failed" and others != {"proved"}:
+        reason = "Without the other three axioms, one attribution does not show whether its rule is linear."
+        verdicts["linearity"] = Verdict("undecided", reason)
+    subject = "the recursive Shapley values" if flow is None else "the given attribution"
+    return Report(
+        {name: verdicts[name].status for name in CLAIMS},
+        {name: verdicts[name].reason for name in CLAIMS},
+        {name: found for name in CLAIMS if (found := verdicts[name].counterexample)},
+        f"Checks on {subject} for {outline.outcome}",
+    )
+
+
+def _steps_of_the_games(evaluator: Evaluator, budget: Budget) -> int:
+    """At least: the worlds that they visit, times the steps that one is seen to take."""
+    before = budget.spent
+    evaluator.world(lambda edge: ZERO)
+    return worlds_needed(evaluator.problem).get(evaluator.problem.outcome, 1) * int(budget.spent - before)
+
+
+def _conclude(name: str, cases: Iterator[Verdict], portion: AbstractContextManager) -> Verdict:
+    """The first failure; or else the first doubt; or else a proof."""
+    doubt = None
+    try:
+        with portion:
+            working_on(f"The check of {name}")
+            for verdict in cases:
+                if verdict.status == "failed":
+                    return verdict
+                doubt = doubt or (verdict if verdict.status == "undecided" else None)
+    except NotApplicable as refusal:
+        return Verdict("not applicable", str(refusal).removesuffix(' Use method="auto".'))
+    except TooLarge:
+        return Verdict("undecided", PAST_BUDGET)
+    except NoClosedForm:
+        return Verdict("undecided", "It needs a mean that has no closed form.")
+    return doubt or Verdict("proved", CLAIMS[name])
+
+
+def _theorem(judge: Judge, values: Mapping[Edge, Scalar], name: str) -> Iterator[Verdict]:
+    formula = METHODS[_THEOREMS[name]](judge.evaluator.problem, judge.evaluator).edges
+    # A source's value follows from its edges', which make the plainer counterexample.
+    for edge in sorted(values, key=lambda edge: edge[0] == ROOT):
+        yield judge.equal(f"The value of {edge_name(edge)}", values[edge], formula.get(edge, ZERO))
+
+
+def _recursive_shapley_values(evaluator: Evaluator) -> dict[Edge, Scalar]:
+    """As the planner finds them, but never by Theorem 6, which would then be checked against itself."""
+    problem = evaluator.problem
+    strategy = Strategy(problem)
+    if strategy.choices[0].problem is problem and strategy.method == "linear" and problem.edges:
+        method = "monomial-sweep" if problem.functional == "mean" else "value-sweep"
+        return METHODS[method](problem, evaluator).edges
+    return strategy.run(evaluator).edges
+
+
+def _read_flow(judge: Judge, names: Bindings, flow: Attribution) -> dict[Edge, Scalar]:
+    """The attribution's edges, and for each source what it sends on beyond what it receives."""
+    listed = flow.edges if isinstance(flow, Flow) else flow
+    if not isinstance(listed, Mapping):
+        raise ModelError(f"flow maps edges to values, as in {{('X', 'Y'): 1}}, not {type(flow).__name__}.")
+    outline, known = judge.question.outline, set(judge.question.outline.edges)
+
+    def meaning(name: Name) -> Term:
+        return Parameter(name.name) if name.name in names.nodes else names.meaning(name)
+
+    parts: dict[Edge, list[Scalar]] = {}
+    for key, value in listed.items():
+        spend(50)
+        steps = list(pairwise(key)) if isinstance(key, tuple) and len(key) > 2 else [key]
+        edges = [step if step in known else edge_of(outline, step) for step in steps]
+        what = f"The value of {' -> '.join(map(str, key))} in the flow"
+        term = names.reader.term(value, what)
+        if is_random(term):
+            raise ModelError(f"{what} cannot be noise. Give a number or a formula.")
+        scalar = judge.evaluator.constant(rename(term, meaning))
+        for start, end in edges:
+            parts.setdefault((start, end), []).append(scalar)
+            for node, sign in (start, 1), (end, -1):
+                if node in outline.sources:
+                    parts.setdefault((ROOT, node), []).append(scalar * sign)
+    return {edge: total(values) for edge, values in parts.items()}

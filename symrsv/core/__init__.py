@@ -1,0 +1,1 @@
+"""What every part shares: the budget, terms, and the definitions of functions and distributions."""

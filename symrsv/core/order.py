@@ -1,0 +1,33 @@
+"""Putting nodes in order, parents first."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from symrsv.errors import ModelError
+
+
+def _cycle_error(cycle: list[str]) -> Exception:
+    return ModelError(f"There is a cycle: {' -> '.join(cycle)}. Remove one of its edges.")
+
+
+def ancestors_first(
+    parents: Mapping[str, Iterable[str]],
+    targets: Iterable[str],
+    on_cycle: Callable[[list[str]], Exception] = _cycle_error,
+) -> list[str]:
+    """The targets and their ancestors, each after its parents and as late as it can be."""
+    done: dict[str, None] = {}
+    trail: dict[str, Iterator[str]] = {}
+    for target in targets:
+        if target not in done:
+            trail[target] = iter(parents.get(target, ()))
+        while trail:
+            node = next(reversed(trail))
+            parent = next((parent for parent in trail[node] if parent not in done), None)
+            if parent is None:
+                done[trail.popitem()[0]] = None
+            elif parent in trail:
+                walked = list(trail)
+                raise on_cycle([parent, *walked[walked.index(parent) :][::-1]])
+            else:
+                trail[parent] = iter(parents.get(parent, ()))
+    return list(done)

@@ -1,5 +1,0 @@
-"""Standard errors of a flow from those of its fitted parameters."""
-
-from symrsv.delta.method import delta_method
-
-__all__ = ["delta_method"]

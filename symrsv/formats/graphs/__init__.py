@@ -1,0 +1,1 @@
+"""Readers of other tools' graphs, one module a format."""

@@ -1,0 +1,1 @@
+"""Causal graphs of each kind, their equivalence classes, separation and adjustment."""
