@@ -4,10 +4,10 @@ SymPy's own trees would not do: they rewrite ``X/X`` and ``sqrt(X)**2`` and so h
 have no truth values that count as numbers, and building them takes longer than solving most models.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -111,6 +111,7 @@ class Draw:
 
 Term: TypeAlias = fmpq | Name | Label | Parameter | Column | Apply | Call | Draw
 BRANCHING = (Apply, Call, Draw)
+Folded = TypeVar("Folded")
 
 
 def is_comparison(op: str) -> bool:
@@ -120,6 +121,17 @@ def is_comparison(op: str) -> bool:
 def is_logical(op: str) -> bool:
     """Whether the operation gives a truth value."""
     return is_comparison(op) or op in ("and", "or", "not")
+
+
+def arity_fault(name: str, count: int) -> str | None:
+    if name in DISTRIBUTIONS:
+        wanted = DISTRIBUTIONS[name]
+        fits = count >= 1 if name == "Categorical" else count == len(wanted)
+        return None if fits else f"Write {name}({', '.join(wanted)})."
+    least, most = FUNCTIONS[name]
+    if count == least or (most is None and count > least):
+        return None
+    return f"{name} takes {least}{'' if most is not None else ' or more'} argument{'s' * (least != 1)}."
 
 
 def check_size(bits: int) -> None:
@@ -176,6 +188,35 @@ def walk(term: Term) -> Iterator[Term]:
             pending.extend(term.args[::-1])
 
 
+def fold(
+    term: Term,
+    combine: Callable[[Term, list[Folded]], Folded],
+    parts: Callable[[Apply | Call | Draw], Sequence[Term]] | None = None,
+) -> Folded:
+    """A value for the term, computed from its leaves up and from left to right, at any depth.
+
+    ``combine(part, values)`` gives a subterm's value from those of its arguments; a leaf has none.
+    ``parts(part)`` chooses the arguments to visit, by default all of them.
+
+    >>> depth = lambda part, depths: 1 + max(depths, default=0)
+    >>> fold(Apply("+", (Name("a"), Apply("exp", (Name("b"),)))), depth)
+    3
+    """
+    visits, pending = [], [term]
+    while pending:
+        term = pending.pop()
+        args = (term.args if parts is None else parts(term)) if isinstance(term, BRANCHING) else ()
+        visits.append((term, len(args)))
+        pending.extend(args)
+    values: list[Folded] = []
+    for term, count in reversed(visits):
+        if count:
+            values[-count:] = [combine(term, values[-count:])]
+        else:
+            values.append(combine(term, []))
+    return values[0]
+
+
 def names(term: Term) -> tuple[str, ...]:
     """The names that the term reads, once each, in order."""
     return tuple({part.name: None for part in walk(term) if type(part) is Name})
@@ -187,11 +228,13 @@ def is_random(term: Term) -> bool:
 
 def rename(term: Term, meaning: Callable[[Name], Term]) -> Term:
     """The term with each name replaced by its meaning."""
-    if isinstance(term, Name):
-        return meaning(term)
-    if isinstance(term, BRANCHING):
-        return with_args(term, [rename(arg, meaning) for arg in term.args])
-    return term
+
+    def renamed(part: Term, args: list[Term]) -> Term:
+        if isinstance(part, Name):
+            return meaning(part)
+        return with_args(part, args) if isinstance(part, BRANCHING) else part
+
+    return fold(term, renamed)
 
 
 def addends(term: Term, varying: Callable[[str], bool]) -> list[Term]:

@@ -7,9 +7,10 @@ from typing import Any
 import sympy
 from flint import fmpq
 
+from symrsv.core.assumptions import Assumption, combined
 from symrsv.core.inputs import suggestion
+from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
-from symrsv.core.symbols import name_of
 from symrsv.core.terms import Column, Draw, Label, Name, Parameter, Term, names, rename, walk
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.model.checks import check_category, find_typo
@@ -23,9 +24,17 @@ class Bindings:
     """Reads and checks a call's values. ``changes`` and ``observed`` hold them with parameters filled in."""
 
     def __init__(
-        self, model: Model, background: Any, foreground: Any, params: Any, observed: Any, population: Any
+        self,
+        model: Model,
+        background: Any,
+        foreground: Any,
+        params: Any,
+        observed: Any,
+        population: Any,
+        weights: str | None,
     ) -> None:
         self.model, self.frame = model, population
+        self.weights = weights
         self.reader = ValueReader(functions=model.functions, decimals=model.statements.decimals)
         self.meanings: dict[str, Term] = {}
         self.columns = self._column_labels()
@@ -74,6 +83,7 @@ class Bindings:
             raise ModelError(
                 f"No column of the population names a parameter. Those without a value are: {parameters}."
             )
+        weights = self._weights()
         self.used_columns |= dict.fromkeys(self.seen_columns)
         if not self.used_columns:
             return None
@@ -89,7 +99,11 @@ class Bindings:
                 )
             codes, distinct = cells.factorize()
             columns.append((codes.tolist(), [self._cell(name, cell) for cell in distinct.to_numpy()]))
-        rows = Counter(zip(*(codes for codes, _ in columns), strict=True))
+        coded = zip(*(codes for codes, _ in columns), strict=True)
+        rows = Counter(coded if weights is None else ())
+        for row, weight in zip(coded, weights or (), strict=False):
+            if weight:
+                rows[row] += weight
         for place, name in enumerate(self.used_columns):
             if name in self.seen_columns:
                 cells, wanted = columns[place][1], self.seen_columns[name]
@@ -105,6 +119,28 @@ class Bindings:
             },
             list(rows.values()),
         )
+
+    def read_state(self, outcome: str, state: object) -> Term:
+        term = self.reader.term(state, "The state", outcome in self.model.categorical)
+        if not isinstance(term, Label if outcome in self.model.categorical else fmpq):
+            raise ModelError(f"The outcome {outcome} is a number, so its state must be one, not {state!r}.")
+        return term
+
+    def assumptions(self) -> dict[str, Assumption]:
+        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
+        assumed = combined(self.model.assumptions, own)
+        return {name: assumption for name, assumption in assumed.items() if name in self.free}
+
+    def _weights(self) -> list[fmpq] | None:
+        if self.weights is None:
+            return None
+        if self.weights not in self.columns:
+            raise ModelError(f"weights must name a column of the population, not {self.weights!r}.")
+        cells = self.frame[self.columns[self.weights]].to_numpy()
+        weights = [ValueReader().term(cell, "A weight") for cell in cells]
+        if not all(isinstance(weight, fmpq) and weight >= 0 for weight in weights) or not any(weights):
+            raise ModelError("Weights must be numbers that are not negative, and not all 0.")
+        return weights  # type: ignore[return-value]
 
     def _cell(self, name: str, cell: object) -> fmpq | Label:
         term = self._term(name, cell, f"A value in the population's column {name}")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
-from symrsv.core.symbols import name_of
 from symrsv.core.terms import Apply, Name, Term, rename
 from symrsv.errors import ModelError
 from symrsv.model.model import Key, Model

@@ -4,20 +4,20 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
 import sympy
 
-from symrsv.core.budget import without_collection
+from symrsv.core.assumptions import Assumption, Assumptions, combined
 from symrsv.core.inputs import FilePath, read_text, suggestion
+from symrsv.core.names import name_of, names_of, quote
 from symrsv.core.order import ancestors_first
-from symrsv.core.symbols import name_of, names_of
+from symrsv.core.table import Table
 from symrsv.core.terms import Call, Draw, Label, Term, names, walk
-from symrsv.errors import ModelError
+from symrsv.errors import ModelError, NotApplicable
 from symrsv.model.checks import categorical_names
 from symrsv.model.parser import Statements, parse_model
 from symrsv.model.printer import show
-from symrsv.model.tokens import quote
 from symrsv.model.values import ValueReader
 
 if TYPE_CHECKING:
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 
 Key: TypeAlias = str | sympy.Symbol
 Covariance = Mapping[tuple[str, str], float]
+
+
+class FitRecord(Protocol):
+    """What a fit leaves on its model, such as its rows. It must be picklable."""
+
+    def summary(self) -> Table: ...
 
 
 class Model:
@@ -52,9 +58,10 @@ class Model:
     outcome: str | None
     """The outcome named, or else the only node without children, or else None."""
     sinks: tuple[str, ...]
+    fitted: FitRecord | None = None
+    """The record of the fit behind the model, if there is one."""
     _own_functions: Mapping[str, sympy.FunctionClass]
 
-    @without_collection()
     def __init__(
         self,
         equations: str | Mapping[Key, object] | Iterable[sympy.Eq] | Statements,
@@ -135,6 +142,29 @@ class Model:
 
         return weighted_model(graph, weight, outcome)
 
+    def with_fit(self, fitted: FitRecord) -> "Model":
+        """The same model, carrying the record of its fit."""
+        model = object.__new__(type(self))
+        vars(model).update(vars(self), fitted=fitted)
+        return model
+
+    def summary(self) -> Table:
+        """What was fitted."""
+        if self.fitted is None:
+            raise NotApplicable("This model was not fitted to data here. Print it to see its equations.")
+        return self.fitted.summary()
+
+    @property
+    def estimated(self) -> frozenset[str]:
+        """The parameters that stand for estimates, so that none of them is known exactly."""
+        return frozenset(self.statements.estimated)
+
+    @cached_property
+    def assumptions(self) -> Assumptions:
+        """What ``assume`` statements and SymPy symbols say of each parameter."""
+        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
+        return MappingProxyType(combined(self.statements.assumptions, own))
+
     def choose_outcome(self, outcome: Key | None) -> str:
         """The outcome of a call that names ``outcome``, or none."""
         name = self.outcome if outcome is None else name_of(outcome)
@@ -214,6 +244,9 @@ class Model:
             ]
             if declared
         ]
+        lines += [
+            f"assume {assumed.describe(quote(name))}" for name, assumed in statements.assumptions.items()
+        ]
         if self.outcome is not None and (self.outcome,) != self.sinks:
             lines.append(f"outcome {quote(self.outcome)}")
         for name, (background, foreground) in statements.changes.items():
@@ -248,14 +281,27 @@ class Model:
     def __reduce__(self) -> tuple[object, ...]:
         # Text is the one stored form, so a pickle does not depend on how terms are held.
         covariance = self.covariance and dict(self.covariance)
-        return _unpickle, (str(self), dict(self.symbols), self._own_functions, covariance)
+        return _unpickle, (
+            str(self),
+            dict(self.symbols),
+            self._own_functions,
+            covariance,
+            self.fitted,
+            self.estimated,
+        )
 
 
 def _unpickle(
-    text: str, symbols: dict[str, sympy.Symbol], functions: dict[str, Any], covariance: Covariance | None
+    text: str,
+    symbols: dict[str, sympy.Symbol],
+    functions: dict[str, Any],
+    covariance: Covariance | None,
+    fitted: FitRecord | None = None,
+    estimated: Iterable[str] = (),
 ) -> Model:
     model = Model(text, covariance=covariance)
-    vars(model).update(symbols=MappingProxyType(symbols), _own_functions=functions)
+    vars(model).update(symbols=MappingProxyType(symbols), _own_functions=functions, fitted=fitted)
+    model.statements.estimated.update(estimated)
     return model
 
 

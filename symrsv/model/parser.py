@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from flint import fmpq, fmpz
 
+from symrsv.core.assumptions import Assumption, combined
 from symrsv.core.domains import literal_fault
 from symrsv.core.inputs import normalise, suggestion
 from symrsv.core.terms import (
@@ -21,9 +22,11 @@ from symrsv.core.terms import (
     Name,
     Term,
     apply,
+    arity_fault,
     check_size,
 )
 from symrsv.errors import ModelError, TooLarge
+from symrsv.model.assume import assumed_by
 from symrsv.model.tokens import Source, Token, tokenize
 
 MAX_DEPTH = 200
@@ -50,6 +53,8 @@ class Statements:
     outcome: str | None = None
     offsets: dict[str, int] = field(default_factory=dict)  # where each name is defined, or first used
     decimals: bool = False
+    assumptions: dict[str, Assumption] = field(default_factory=dict)
+    estimated: set[str] = field(default_factory=set)  # parameters whose values come from a fit
 
     def error(self, message: str, name: str) -> ModelError:
         return self.source.error(message, self.offsets.get(name))
@@ -100,6 +105,11 @@ def parse_expression(text: str, what: str, functions: frozenset[str] = frozenset
     parser.functions |= functions
     parser.check_calls()
     return term, parser.statements.decimals
+
+
+def parse_assumptions(text: str) -> dict[str, Assumption]:
+    """The assumptions in text such as ``a > 0, 0 < b < 1``."""
+    return parse_model("assume " + text.strip().removeprefix("assume "), "assume").assumptions
 
 
 class _Parser:
@@ -156,6 +166,8 @@ class _Parser:
             if statements.outcome is not None:
                 raise self.error("The outcome is named twice. Remove one.", head)
             statements.outcome = self.name().text
+        elif head.text == "assume" and self.next.kind not in ("=", ":"):
+            self.assumptions()
         elif self.accept(":"):
             if head.text in statements.changes:
                 raise self.error(f"{head.text} has two default changes. Remove one.", head)
@@ -173,6 +185,16 @@ class _Parser:
             raise self.error(
                 f"Expected `{head.text} = ...` or `{head.text}: 0 -> 1`. A name with spaces needs backticks."
             )
+
+    def assumptions(self) -> None:
+        while True:
+            start, claim = self.next, self.expression()
+            try:
+                self.statements.assumptions = combined(self.statements.assumptions, assumed_by(claim))
+            except ModelError as fault:
+                raise self.error(str(fault), start) from None
+            if not self.accept(","):
+                return
 
     def declarations(self, kind: str) -> None:
         while True:
@@ -286,14 +308,3 @@ class _Parser:
 
     def has_decimal_comma(self, head: Token) -> bool:
         return bool(re.search(r"\b\d+,\d", self.statements.source.text[head.offset : self.next.offset]))
-
-
-def arity_fault(name: str, count: int) -> str | None:
-    if name in DISTRIBUTIONS:
-        wanted = DISTRIBUTIONS[name]
-        fits = count >= 1 if name == "Categorical" else count == len(wanted)
-        return None if fits else f"Write {name}({', '.join(wanted)})."
-    least, most = FUNCTIONS[name]
-    if count == least or (most is None and count > least):
-        return None
-    return f"{name} takes {least}{'' if most is not None else ' or more'} argument{'s' * (least != 1)}."

@@ -2,9 +2,9 @@
 
 from flint import fmpq
 
+from symrsv.core.names import quote
 from symrsv.core.terms import Apply, Call, Column, Draw, Label, Name, Parameter, Term, is_comparison
 from symrsv.model.parser import AND, ATOM, COMPARE, IF, NOT, OR, POWER, PRODUCT, SIGN, SUM
-from symrsv.model.tokens import quote
 
 _LONGEST_DECIMAL = 40
 

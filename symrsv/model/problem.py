@@ -1,8 +1,9 @@
 """A model with a change, reduced to what matters. Every method starts from this."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import lcm
 from numbers import Real
 from typing import Literal, cast
 
@@ -10,7 +11,7 @@ import sympy
 from flint import fmpq
 
 from symrsv.core.order import ancestors_first
-from symrsv.core.terms import Label, Term, is_random, names, walk
+from symrsv.core.terms import ZERO, Label, Term, is_random, names, walk
 from symrsv.errors import ModelError
 from symrsv.model.values import ValueReader
 
@@ -38,15 +39,30 @@ class Quantile:
         return f"{self.level} quantile"
 
 
-Functional = Literal["mean", "variance"] | Quantile
+Functional = Literal["mean", "variance", "log-mean", "log-odds"] | Quantile
+RATIO_SCALES = ("log-mean", "log-odds")
+"""The functionals that are a function of the mean: its log, and its log odds."""
+NAMED_FUNCTIONALS = ("mean", "variance", *RATIO_SCALES)
 
 
 @dataclass(frozen=True)
 class Population:
-    """The distinct rows of the columns that the equations read, and how often each occurs."""
+    """The distinct rows of the columns that the equations read, and the total weight of each."""
 
     columns: Mapping[str, list[fmpq | Label]]
-    counts: list[int]
+    weights: Sequence[fmpq | int]
+    """Positive and exact. Where the call names no weights, they count how often each row occurs."""
+
+    @cached_property
+    def shares(self) -> list[fmpq]:
+        """The probability of each row."""
+        total = sum(self.weights, ZERO)
+        return [weight / total for weight in self.weights]
+
+    @cached_property
+    def counts(self) -> list[int]:
+        scale = lcm(*(int(weight.denominator) for weight in self.weights))
+        return [int(weight * scale) for weight in self.weights]
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,23 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import sympy
 
+from symrsv.core.assumptions import Assumptions
 from symrsv.core.inputs import suggestion
+from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
-from symrsv.core.symbols import name_of
 from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
 from symrsv.errors import ModelError
 from symrsv.model.bindings import Bindings
 from symrsv.model.groups import group_equations
 from symrsv.model.model import Key, Model
-from symrsv.model.problem import ROOT, Edge, Evidence, Functional, Problem, Quantile
+from symrsv.model.printer import show
+from symrsv.model.problem import NAMED_FUNCTIONALS, ROOT, Edge, Evidence, Functional, Problem, Quantile
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Values = Mapping[Key, Any]
+State = str | float | sympy.Expr
 
 
 class Setting(TypedDict, total=False):
@@ -27,10 +30,12 @@ class Setting(TypedDict, total=False):
 
     params: Values | None
     outcome: Key | None
+    state: State | None
     cut: Iterable[Key] | None
     functional: Functional
     observed: Values | None
     population: "pd.DataFrame | None"
+    weights: str | None
     groups: Mapping[str, Iterable[Key]] | None
 
 
@@ -52,6 +57,12 @@ class Outline:
     """Whether the input had decimals, so that people expect them back."""
     parameters: tuple[str, ...] = ()
     """The parameters left without a value, whether or not the answer depends on them."""
+    state: str | None = None
+    """The state whose probability is explained, as model text: ``"Yes"`` with its quotes, or ``1``."""
+    weights: str | None = None
+    """The population's column of weights."""
+    assumptions: Assumptions = field(default_factory=dict)
+    """What is assumed of the parameters without a value."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +77,11 @@ class Question:
     """The user's own symbols, by name."""
     functions: Mapping[str, sympy.FunctionClass]
 
+    @property
+    def assumptions(self) -> Assumptions:
+        """What is assumed of the parameters without a value."""
+        return self.outline.assumptions
+
 
 def ask(
     model: Model,
@@ -74,22 +90,26 @@ def ask(
     *,
     params: Values | None = None,
     outcome: Key | None = None,
+    state: State | None = None,
     cut: Iterable[Key] | None = None,
     functional: Functional = "mean",
     observed: Values | None = None,
     population: "pd.DataFrame | None" = None,
+    weights: str | None = None,
     groups: Mapping[str, Iterable[Key]] | None = None,
 ) -> Question:
     if not isinstance(model, Model):
         raise ModelError(f"Expected a Model, not {type(model).__name__}. Build one with Model or Model.read.")
-    if not isinstance(functional, Quantile) and functional not in ("mean", "variance"):
-        raise ModelError(f'The functional is "mean", "variance" or a Quantile, not {functional!r}.')
-    bindings = Bindings(model, background, foreground, params, observed, population)
+    if not isinstance(functional, Quantile) and functional not in NAMED_FUNCTIONALS:
+        raise ModelError(
+            f'The functional is "mean", "variance", "log-mean", "log-odds" or a Quantile, not {functional!r}.'
+        )
+    bindings = Bindings(model, background, foreground, params, observed, population, weights)
     changes = bindings.changes
     outcome = model.choose_outcome(outcome)
-    if outcome in model.categorical:
+    if outcome in model.categorical and state is None:
         raise ModelError(
-            f'The outcome {outcome} is a category. Add an outcome such as `hit = {outcome} == "..."`.'
+            f'The outcome {outcome} is a category. Name the state to explain, with state="..." or --state.'
         )
     if outcome in changes:
         raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
@@ -105,6 +125,9 @@ def ask(
     factual = ancestors_first(model.parents, bindings.observed)
     written = _write_out(model, {*factual, *order} - (changes.keys() - factual), bindings)
     equations = {node: _source(*changes[node]) if node in changes else written[node] for node in order}
+    wanted = None if state is None else bindings.read_state(outcome, state)
+    if wanted is not None:
+        equations[outcome] = Apply("==", (equations[outcome], wanted))
     evidence = _evidence(model, factual, written, bindings)
     all_parents = dict(model.parents)
     members: dict[str, tuple[str, ...]] = {}
@@ -118,7 +141,19 @@ def ask(
 
     nodes, edges = _on_paths(order, parents, sources)
     decimals, free = bindings.reader.decimals, tuple(bindings.free)
-    outline = Outline(outcome, sources, nodes, edges, all_parents, functional, decimals, free)
+    outline = Outline(
+        outcome,
+        sources,
+        nodes,
+        edges,
+        all_parents,
+        functional,
+        decimals,
+        free,
+        state=None if wanted is None else show(wanted, decimals),
+        weights=weights,
+        assumptions=bindings.assumptions(),
+    )
     return Question(problem, outline, changes, bindings.symbols, bindings.reader.functions)
 
 

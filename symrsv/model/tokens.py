@@ -4,16 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from symrsv.core.names import KEYWORDS, PLAIN_NAME, is_identifier
+from symrsv.core.names import quote as quote
 from symrsv.errors import ModelError
 
-KEYWORDS = frozenset({"if", "else", "and", "or", "not", "True", "False"})
-
-# After a first letter: letters, digits, dots, and the marks that many scripts combine with letters.
-_NAME = r"[^\W\d][\w.\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff]*"
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _TOKEN = re.compile(
     rf"""[^\S\n]*(?:
-      (?P<name>{_NAME})
+      (?P<name>{PLAIN_NAME})
     | (?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?[0-9]+)?)
     | (?P<operator>\*\*|->|[<>=!]=|[-+*/^<>=(),:;\n−–×·⋅÷≤≥≠→])
     | (?P<quoted>`(?:[^`\n]|``)+`)
@@ -39,7 +37,6 @@ _ADVICE = {
     "~": "Write `Y = ...`, or read lavaan syntax with Model.from_lavaan.",
     "?": "Write `a if condition else b`.",
 }
-_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉.", "0123456789_")
 
 
 class Token(NamedTuple):
@@ -70,17 +67,6 @@ class Source:
         return ModelError(f"{place}: {message}\n    {excerpt}\n    {pointer}", self.file, line, column)
 
 
-def _is_identifier(name: str) -> bool:
-    return name.isascii() or name.translate(_SUBSCRIPTS).isidentifier()
-
-
-def quote(name: str, always: bool = False) -> str:
-    """A name as model text spells it."""
-    if not always and re.fullmatch(_NAME, name) and _is_identifier(name) and name not in KEYWORDS:
-        return name
-    return "`" + name.replace("`", "``") + "`"
-
-
 def tokenize(source: Source) -> list[Token]:
     tokens, open_brackets = [], []
     for match in _TOKEN.finditer(source.text):
@@ -89,7 +75,7 @@ def tokenize(source: Source) -> list[Token]:
         if kind == "name":
             if text in KEYWORDS:
                 kind = text
-            elif not _is_identifier(text):
+            elif not is_identifier(text):
                 advice = f"Write a power with **, or put backticks around the name: `{text}`."
                 raise source.error(f"{text} is not a name. {advice}", offset)
         elif kind == "operator":
