@@ -13,7 +13,7 @@ from symrsv.model.model import Key, Model
 from symrsv.model.problem import Edge
 from symrsv.model.question import Outline, Question, Setting, Values, ask, edge_of
 from symrsv.numeric.planning import ESTIMATORS, FlowSampler, choose_estimators
-from symrsv.numeric.runs import Options, Result, run
+from symrsv.numeric.sampling.runs import Options, Result, run
 from symrsv.numeric.sources import Functions, noise_source, read_functions
 
 _EXACT_SECONDS = 0.3

@@ -57,7 +57,7 @@ class Inputs:
     def __init__(self, functions: Mapping[str, Callable[..., Array]], population: Population | None) -> None:
         self.functions = functions
         self.labels: dict[str, float] = {}
-        counts = np.array(population.counts if population else [1])
+        counts = np.array([float(share) for share in population.shares] if population else [1])
         self.shares = counts / counts.sum()
         """Each row's probability."""
         self.ends = np.cumsum(counts) / counts.sum()

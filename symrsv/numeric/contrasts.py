@@ -9,10 +9,10 @@ from scipy.sparse import csr_array
 from symrsv.core.budget import DEFAULT_SECONDS, count
 from symrsv.model.problem import Edge
 from symrsv.model.question import Question
-from symrsv.numeric.costs import Cost
 from symrsv.numeric.noise import Array
-from symrsv.numeric.probes import Doubts, probe, settle_jumps
-from symrsv.numeric.runs import Options, Sampler, run
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.probes import Doubts, probe, settle_jumps
+from symrsv.numeric.sampling.runs import Options, Sampler, run
 from symrsv.numeric.sources import Functions, noise_source, read_functions
 from symrsv.numeric.worlds import Worlds
 

@@ -8,15 +8,15 @@ import numpy as np
 from symrsv.core.budget import count as counted
 from symrsv.core.terms import Term, addends, apply, names
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.numeric.costs import Cost
-from symrsv.numeric.enumeration import Enumeration
+from symrsv.numeric.estimators.enumeration import Enumeration
+from symrsv.numeric.estimators.paths import Paths, SampledPaths
+from symrsv.numeric.estimators.tree import Tree
+from symrsv.numeric.estimators.walks import Estimator
 from symrsv.numeric.noise import Array
-from symrsv.numeric.paths import Paths, SampledPaths
-from symrsv.numeric.probes import Doubts, probe, settle_jumps
-from symrsv.numeric.runs import Options, Sampler
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.probes import Doubts, probe, settle_jumps
+from symrsv.numeric.sampling.runs import Options, Sampler
 from symrsv.numeric.sources import NoiseSource
-from symrsv.numeric.tree import Tree
-from symrsv.numeric.walks import Estimator
 from symrsv.numeric.worlds import Worlds
 
 ESTIMATORS: dict[str, type[Estimator]] = {"tree": Tree, "paths": Paths, "sampled-paths": SampledPaths}

@@ -24,7 +24,7 @@ class NoiseSource:
         self.inputs = inputs
         self.blocks = []
         if evidence := question.problem.evidence:
-            from symrsv.numeric.abduction import posterior_blocks
+            from symrsv.numeric.evidence.abduction import posterior_blocks
 
             self.blocks = posterior_blocks(evidence, inputs, rng)
         self.fixed = {slot: score for block in self.blocks for slot, score in block.fixed.items()}

@@ -15,8 +15,8 @@ import numpy as np
 
 from symrsv.core.inputs import listed
 from symrsv.core.terms import BRANCHING, Name, Term, walk
-from symrsv.errors import UndefinedValue
-from symrsv.model.problem import ROOT, Edge, Problem, Quantile
+from symrsv.errors import NotApplicable, UndefinedValue
+from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Problem, Quantile
 from symrsv.numeric import analysis, functionals
 from symrsv.numeric.analysis import Cell
 from symrsv.numeric.arithmetic import EXACT, Number, choose, limited
@@ -39,6 +39,8 @@ class Worlds:
     """The evaluator of one problem, or with ``addend`` of one term of its outcome."""
 
     def __init__(self, problem: Problem, source: NoiseSource, addend: Term | None = None) -> None:
+        if problem.functional in RATIO_SCALES:
+            raise NotApplicable(f"The {problem.functional} cannot be sampled.")
         self.stated, self.source = problem, source
         if addend is not None:
             problem = problem.part(problem.outcome, addend)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import symrsv as sr
-from symrsv.numeric import tree
-from symrsv.numeric.moments import Moments
+from symrsv.numeric.estimators import tree
+from symrsv.numeric.sampling.moments import Moments
 from tests.sampling.models import METHODS, UNIT, scores, switched_on, within_errors
 
 pytestmark = pytest.mark.usefixtures("no_exact_methods")

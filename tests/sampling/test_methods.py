@@ -7,8 +7,8 @@ import pytest
 import symrsv as sr
 from symrsv.model.problem import ROOT
 from symrsv.model.question import ask
-from symrsv.numeric import tree
 from symrsv.numeric.contrasts import estimate_contrasts
+from symrsv.numeric.estimators import tree
 from tests.sampling.models import (
     METHODS,
     UNIT,

@@ -6,9 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
-from symrsv.numeric.costs import Cost
-from symrsv.numeric.noise import Array
-from symrsv.numeric.walks import (
+from symrsv.numeric.estimators.walks import (
     MAX_SWITCHES,
     OFF,
     ON,
@@ -18,6 +16,8 @@ from symrsv.numeric.walks import (
     Samples,
     mixed_difference,
 )
+from symrsv.numeric.noise import Array
+from symrsv.numeric.sampling.costs import Cost
 from symrsv.numeric.worlds import MAX_FLOATS, Worlds
 
 

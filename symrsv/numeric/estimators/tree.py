@@ -25,9 +25,7 @@ from typing import Any
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
-from symrsv.numeric.costs import Cost
-from symrsv.numeric.noise import Array, Noise
-from symrsv.numeric.walks import (
+from symrsv.numeric.estimators.walks import (
     MAX_SWITCHES,
     OFF,
     ON,
@@ -37,6 +35,8 @@ from symrsv.numeric.walks import (
     Samples,
     mixed_difference,
 )
+from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.sampling.costs import Cost
 from symrsv.numeric.worlds import Worlds
 
 _ROOTS = 8

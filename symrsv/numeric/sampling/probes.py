@@ -12,10 +12,10 @@ from scipy.special import ndtri
 from symrsv.errors import Error
 from symrsv.model.problem import ROOT, Quantile
 from symrsv.numeric.arithmetic import ROUNDING
-from symrsv.numeric.costs import Cost
 from symrsv.numeric.functionals import unresolved_jump
-from symrsv.numeric.moments import Moments
 from symrsv.numeric.noise import ROW, Array, Noise
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.moments import Moments
 from symrsv.numeric.worlds import Masks, Worlds
 
 _TAILS = 10.0 ** -np.arange(2, 13)

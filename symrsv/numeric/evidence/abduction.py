@@ -22,7 +22,7 @@ from symrsv.model.problem import Evidence
 from symrsv.numeric import analysis
 from symrsv.numeric.compiler import Inputs, difference
 from symrsv.numeric.distributions import DISCRETE
-from symrsv.numeric.inversion import LEVER, Observation, Scores, System
+from symrsv.numeric.evidence.inversion import LEVER, Observation, Scores, System
 from symrsv.numeric.noise import ROW, Array
 
 _PROPOSALS = 4096

@@ -2,14 +2,14 @@
 
 from functools import cached_property, reduce
 from itertools import combinations
-from math import comb
 
 import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
-from symrsv.numeric.costs import Cost
+from symrsv.numeric.estimators.walks import Estimator, Samples, ancestors
 from symrsv.numeric.noise import Array
-from symrsv.numeric.walks import Estimator, Samples, ancestors
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.shapley import shapley_values
 from symrsv.numeric.worlds import NEEDED
 
 _MAX_PLAYERS = 22
@@ -45,7 +45,8 @@ class Enumeration(Estimator):
             inflow, ends = inflows.pop(node), children[node]
             flows = [inflow] * len(ends)
             if ends and node in self.games.rows:
-                flows = _shapley(inflow.reshape(2 ** len(ends), -1, inflow.shape[-1]), len(ends))
+                values = shapley_values(inflow.reshape(*[2] * len(ends), -1))
+                flows = [value.reshape(-1, inflow.shape[-1]) for value in values]
             for end, flow in zip(ends, flows, strict=True):
                 edges[node, end] = flow[-1]
                 inflows[end] = inflows.get(end, 0) + flow[-(2 ** self._players_from[end]) :]
@@ -80,17 +81,3 @@ class Enumeration(Estimator):
             players += len(self.problem.children[node]) * (node in self.games.rows)
             counts[node] = players
         return counts
-
-
-def _shapley(worths: Array, players: int) -> list[Array]:
-    """Each player's value in games whose first axis is the coalition, with the first player its top bit."""
-    sizes = np.zeros(1, np.int8)
-    for _ in range(players - 1):
-        sizes = np.concatenate([sizes, sizes + 1])
-    weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])[sizes]
-    values = []
-    for player in range(players):
-        pairs = worths.reshape(2**player, 2, -1, *worths.shape[1:])
-        gains = (pairs[:, 1] - pairs[:, 0]).reshape(-1, *worths.shape[1:])
-        values.append((gains * weights[:, None, None]).sum(axis=0))
-    return values

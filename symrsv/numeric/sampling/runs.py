@@ -21,10 +21,10 @@ import numpy as np
 
 from symrsv.core.budget import DEFAULT_SECONDS, QUIET_SECONDS, STEPS_PER_SECOND, Budget, is_watched
 from symrsv.errors import ModelError, UndefinedValue
-from symrsv.numeric.costs import Cost
-from symrsv.numeric.moments import Moments
 from symrsv.numeric.noise import Array
-from symrsv.numeric.probes import Doubts
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.moments import Moments
+from symrsv.numeric.sampling.probes import Doubts
 
 LEAST_SAMPLES = 32
 """Fewer do not tell their own spread well enough to stop on."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from symrsv.core.order import ancestors_first
 from symrsv.model.problem import ROOT, Edge, Problem
-from symrsv.numeric.costs import Cost
 from symrsv.numeric.noise import Array
+from symrsv.numeric.sampling.costs import Cost
 from symrsv.numeric.worlds import Worlds
 
 OFF, ON, UNTOUCHED, SWITCH = range(4)

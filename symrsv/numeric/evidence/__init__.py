@@ -1,0 +1,1 @@
+"""The noise of one individual, given the values that were observed."""

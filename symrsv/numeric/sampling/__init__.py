@@ -1,0 +1,1 @@
+"""The run loop, and what makes its standard errors cover."""
