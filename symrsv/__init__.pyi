@@ -22,14 +22,14 @@ from .core.symbols import Logistic as Logistic
 from .core.symbols import LogNormal as LogNormal
 from .core.symbols import NegativeBinomial as NegativeBinomial
 from .core.symbols import Normal as Normal
-from .core.symbols import Phi as Phi
+from .core.functions.normal import Phi as Phi
 from .core.symbols import Phi2 as Phi2
 from .core.symbols import Poisson as Poisson
 from .core.symbols import StudentT as StudentT
 from .core.symbols import Uniform as Uniform
 from .core.symbols import Weibull as Weibull
-from .core.symbols import phi as phi
-from .core.symbols import sigmoid as sigmoid
+from .core.functions.normal import phi as phi
+from .core.functions.logistic import sigmoid as sigmoid
 from .core.symbols import switch as switch
 from .errors import Error as Error
 from .errors import InvalidGraph as InvalidGraph
@@ -62,7 +62,7 @@ from .identification.bounds import bounds as bounds
 from .model.flow import Flow as Flow
 from .model.model import Model as Model
 from .model.problem import Quantile as Quantile
-from .numeric import estimate as estimate
-from .numeric import samples_needed as samples_needed
+from .numeric.api import estimate as estimate
+from .numeric.bound import samples_needed as samples_needed
 
 __version__: str
