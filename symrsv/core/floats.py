@@ -25,7 +25,7 @@ FLOAT_BITS = 60
 LEAST_BITS = 40
 """The accuracy that a float must have, about twelve digits. Only a quadrature gives less than is aimed at."""
 
-_FIRST_PRECISION, _LAST_PRECISION = 96, 100_000
+_FIRST_PRECISION, _PAST_CANCELLING, _LAST_PRECISION = 96, 6_000, 100_000
 _NOTHING = arb((1, -4000))
 """A ball about 0 that is this small counts as 0. No precision could prove that ``log(6) - log(2*3)`` is."""
 
@@ -51,7 +51,9 @@ def refine(evaluate: Callable[[], arb], bits: int = FLOAT_BITS) -> arb | None:
                     return found
                 if found.contains(0) and found.rad() < _NOTHING:
                     return arb(0)
-                if best is not None and 2 * found.rad() > best.rad() and best.rel_one_accuracy_bits() > 10:
+                is_stuck = best is not None and 2 * found.rad() > best.rad()
+                # Where terms cancel, the radius can stand still for a while and then fall again.
+                if is_stuck and (found.rel_accuracy_bits() >= LEAST_BITS or working > _PAST_CANCELLING):
                     break
                 best = found
         working *= 4
