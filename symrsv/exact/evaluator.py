@@ -9,7 +9,7 @@ import sympy
 from symrsv.core.budget import spend
 from symrsv.core.inputs import listed
 from symrsv.core.terms import ONE, ZERO, Term, walk
-from symrsv.errors import UndefinedValue
+from symrsv.errors import NotApplicable, UndefinedValue
 from symrsv.exact.algebra.bounds import vanishes
 from symrsv.exact.algebra.expressions import Writer, is_short
 from symrsv.exact.algebra.logic import choose
@@ -19,7 +19,7 @@ from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
 from symrsv.exact.ranges import parameter_ranges
-from symrsv.model.problem import ROOT, Edge, Evidence
+from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Evidence
 from symrsv.model.question import Question
 
 _MOST_ASSUMPTIONS = 50
@@ -30,6 +30,8 @@ class Evaluator:
 
     def __init__(self, question: Question, spare_slots: int = 0) -> None:
         self.problem, self.sources = question.problem, question.changes.keys()
+        if self.problem.functional in RATIO_SCALES:
+            raise NotApplicable("Ratio scales have no exact route yet.")
         self.law = Law(self.problem.population)
         self.compile = Compiler(self.law, parameter_ranges(question), ROW_SLOT + 1 + spare_slots)
         self.write = Writer(question.symbols, question.functions)

@@ -80,17 +80,16 @@ class Law:
 
     def _rows(self, cells: list[Atom]) -> list[Case]:
         assert self.population
-        counts = self.population.counts
+        counts = self.population.shares
         spend(3 * len(cells) * len(counts))
         rows: Counter[tuple] = Counter()
         for row, times in zip(
             zip(*(self.population.columns[cell.tag[0]] for cell in cells), strict=True), counts, strict=True
         ):
             rows[row] += times
-        size = sum(counts)
         return [
             (
-                fmpq(times, size),
+                times,
                 {c: label(v.text) if isinstance(v, Label) else v for c, v in zip(cells, row, strict=True)},
             )
             for row, times in rows.items()
