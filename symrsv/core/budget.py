@@ -33,6 +33,7 @@ MAX_ITEMS = 10_000_000
 # A call, with the printing of its result, may take twice its budget and a second. The clock stops the work
 # well short of that, but late enough that the count of steps usually decides, and that imports do not.
 _CLOCK_FACTOR, _CLOCK_GRACE = 1.4, 0.3
+_ADVICE = "Use `estimate` (--estimate on the command line), or raise the budget."
 _STEPS_BETWEEN_CHECKS = 2_000
 """Reading the clock takes a step or two. Work that is counted 100 times too low still reads it in time."""
 
@@ -46,15 +47,18 @@ class Budget:
     """Limits the work within a ``with`` block to about ``seconds``, and raises `TooLarge` past that.
 
     Each thread has its own budget and its own clock. A budget inside another gets no more than the outer one
-    has left, and its work counts against both.
+    has left, and its work counts against both. ``advice`` ends a refusal, and ``progress`` allows a bar.
     """
 
-    def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
+    def __init__(
+        self, seconds: float = DEFAULT_SECONDS, *, advice: str = _ADVICE, progress: bool = True
+    ) -> None:
         if not (hasattr(seconds, "__float__") and seconds > 0):
             raise ModelError(f"The budget is a positive number of seconds, not {seconds!r}.")
         self.seconds = seconds = float(seconds)
         self.limit = seconds * STEPS_PER_SECOND
         self.max_items = MAX_ITEMS * max(1, seconds / DEFAULT_SECONDS)
+        self.advice, self.progress = advice, progress
         self.spent = 0.0
         self.task = "The calculation"
         """What is running, as the subject of a sentence."""
@@ -67,6 +71,7 @@ class Budget:
         if outer:
             self.limit = max(min(self.limit, outer.limit - outer.spent), 1)
             self._deadline = min(self._deadline, outer._deadline)
+            self.progress &= outer.progress
         self._bar = BudgetBar()
         self._token = _current.set(self)
         return self
@@ -80,10 +85,15 @@ class Budget:
             self._outer.spent += min(self.spent, self.limit)
 
     @property
+    def elapsed(self) -> float:
+        """The CPU seconds that this thread has used within the block."""
+        return time.thread_time() - self._started
+
+    @property
     def share_used(self) -> float:
         """How much of the budget is gone, by the count of steps or by the clock, whichever says more."""
         allowed = max(self._deadline - self._started, 1e-9)
-        return max(self.spent / self.limit, (time.thread_time() - self._started) / allowed)
+        return max(self.spent / self.limit, self.elapsed / allowed)
 
     @property
     def seconds_left(self) -> float:
@@ -92,10 +102,7 @@ class Budget:
 
     def refuse(self, reason: str) -> TooLarge:
         """The error to raise. ``reason`` says what is large."""
-        return TooLarge(
-            f"{reason}, which is past the budget of about {self.seconds:g} s. "
-            "Use `estimate` (--estimate on the command line), or raise the budget."
-        )
+        return TooLarge(f"{reason}, which is past the budget of about {self.seconds:g} s. {self.advice}")
 
     def check(self) -> None:
         """Raise `TooLarge` if the steps or the time have run out."""
@@ -106,7 +113,8 @@ class Budget:
         if (now := time.thread_time()) > self._deadline:
             raise self.refuse(f"{self.task} has not ended after {now - self._started:.1f} s")
         self._next_check = min(self.limit, self.spent + _STEPS_BETWEEN_CHECKS)
-        self._bar.show(self.task, self.spent / self.limit)
+        if self.progress:
+            self._bar.show(self.task, self.spent / self.limit)
 
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)

@@ -17,6 +17,7 @@ import sympy
 from flint import arb, ctx, fmpq
 
 from symrsv.core.budget import spend
+from symrsv.core.deferred import Deferred
 from symrsv.core.functions import of_class
 from symrsv.core.precision import working_precision
 
@@ -62,6 +63,8 @@ def refine(evaluate: Callable[[], arb], bits: int = FLOAT_BITS) -> arb | None:
 
 def enclosure(value: object, bits: int = FLOAT_BITS) -> arb | None:
     """A ball around a real constant; None for a formula, or for anything else that is no finite number."""
+    if isinstance(value, Deferred):
+        return value.enclosure(bits)
     if isinstance(value, arb):
         return value if value.is_finite() else None
     if isinstance(value, int | float):

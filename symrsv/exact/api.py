@@ -1,13 +1,14 @@
 """The exact door: recursive Shapley values, counterfactual outcomes and path values, as SymPy expressions."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Unpack
 
 import sympy
 
-from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee, working_on
+from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee
+from symrsv.core.deferred import Deferred
 from symrsv.core.inputs import suggestion
 from symrsv.core.symbols import names_of
 from symrsv.core.terms import ZERO
@@ -17,10 +18,12 @@ from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import LinearSystem
 from symrsv.exact.noise.law import ROW_SLOT
+from symrsv.exact.path_values import PathValues
 from symrsv.exact.planner import Strategy, solver
+from symrsv.exact.results import Results
 from symrsv.model.flow import Flow
 from symrsv.model.model import Key, Model
-from symrsv.model.problem import ROOT, Edge, paths_between
+from symrsv.model.problem import ROOT, Edge, Quantile, paths_between
 from symrsv.model.question import Question, Setting, Values, ask, edge_of
 
 if TYPE_CHECKING:
@@ -63,29 +66,33 @@ def solve(question: Question, method: str = "auto") -> Flow:
     return _flow(question, evaluator, solver(method)(question.problem, evaluator), method)
 
 
+def _results(evaluator: Evaluator) -> Callable[[Scalar], sympy.Expr | Deferred]:
+    """Quantiles are written at once, since only that finds out whether they have a closed form."""
+    return evaluator.write if isinstance(evaluator.problem.functional, Quantile) else Results(evaluator.write)
+
+
 def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: str) -> Flow:
-    working_on("Writing out the exact values")
-    outline, write = question.outline, evaluator.write
+    outline, result = question.outline, _results(evaluator)
     inflows: dict[str, list[Scalar]] = {node: [] for node in outline.nodes}
     for (_, node), value in solution.edges.items():
         inflows[node].append(value)
     effect = total(value for (start, _), value in solution.edges.items() if start == ROOT)
 
-    def level(value: Scalar) -> sympy.Expr:
+    def level(value: Scalar) -> sympy.Expr | Deferred:
         """The quantile of noise that only adds to the outcome cancels in every edge, and may stay unknown."""
-        parts = split(value, lambda factor: factor.op == "quantile")
+        if not isinstance(outline.functional, Quantile):
+            return result(value)
+        parts, write = split(value, lambda factor: factor.op == "quantile"), evaluator.write
         known = write(parts.pop((), ZERO))
-        return (
-            known + sympy.Function("noise_quantile")(write(next(iter(parts))[0][0].args[0]))
-            if parts
-            else known
-        )
+        if not parts:
+            return known
+        return known + sympy.Function("noise_quantile")(write(next(iter(parts))[0][0].args[0]))
 
     return Flow(
         outline,
-        edges={edge: write(solution.edges.get(edge, ZERO)) for edge in outline.edges},
-        nodes={node: write(total(values)) for node, values in inflows.items()},
-        total=write(effect),
+        edges={edge: result(solution.edges.get(edge, ZERO)) for edge in outline.edges},
+        nodes={node: result(total(values)) for node, values in inflows.items()},
+        total=result(effect),
         before=level(solution.before),
         after=level(solution.before + effect),
         method=method,
@@ -141,7 +148,7 @@ def counterfactual(
 
 def _formula(question: Question) -> sympy.Expr:
     problem = question.problem
-    if problem.functional not in ("mean", "variance"):
+    if isinstance(problem.functional, Quantile):
         raise NotApplicable("A quantile has no one formula in the switches. Give active= or changed=.")
     evaluator = Evaluator(question, spare_slots=len(problem.edges))
     # As a coin whose chance is its own symbol, a switch is checked and averaged like any other draw.
@@ -165,14 +172,16 @@ def path_values(
     *,
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
-) -> dict[tuple[str, ...], sympy.Expr]:
+) -> PathValues:
     """The value of each path from a source to the outcome (Theorem 8). An edge carries its paths' sum."""
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         paths = source_paths(question)
         evaluator = Evaluator(question)
         values = _path_values(evaluator, [(ROOT, *path) for path in paths])
-        return {path: evaluator.write(value) for path, value in zip(paths, values, strict=True)}
+        found = PathValues(zip(paths, map(_results(evaluator), values), strict=True))
+        found.decimals = question.outline.decimals
+        return found
 
 
 def source_paths(question: Question) -> list[tuple[str, ...]]:

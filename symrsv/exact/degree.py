@@ -1,23 +1,26 @@
 """Whether equations are polynomials in the nodes that the change reaches, judged as they are written."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from flint import fmpq
 
-from symrsv.core.terms import BRANCHING, Apply, Name, Term, is_logical, is_random
+from symrsv.core.terms import Apply, Call, Label, Name, Term, is_logical, is_random, names
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
 
 _MOST_TABULATED = 10
 
 
-def degree(term: Term, moving: Container[str]) -> int | None:
-    """The total degree in the ``moving`` names, or None if the term is no polynomial in them."""
-    if not isinstance(term, BRANCHING):
-        return int(type(term) is Name and term.name in moving)
+def degree(term: Term, of_leaf: Callable[[Term], int | None]) -> int | None:
+    """The term's total degree, or None if it is no polynomial in its leaves.
+
+    ``of_leaf`` gives the same for a name, a column, a parameter or a whole draw.
+    """
+    if not isinstance(term, (Apply, Call)):
+        return 0 if isinstance(term, (fmpq, Label)) else of_leaf(term)
     degrees = []
     for arg in term.args:
-        if (found := degree(arg, moving)) is None:
+        if (found := degree(arg, of_leaf)) is None:
             return None
         degrees.append(found)
     if not any(degrees):
@@ -30,18 +33,29 @@ def degree(term: Term, moving: Container[str]) -> int | None:
         case Apply("**", (_, fmpq() as exponent)) if exponent.q == 1 and exponent >= 0:
             return degrees[0] * int(exponent.p) or None
         case Apply("if", (condition, *_)) if not degrees[0] or condition == Name(ROOT):
-            return max(degrees)
+            return degrees[0] + max(degrees[1:])  # the root is 0 or 1, so its test is a factor
     return None
+
+
+def degree_in(term: Term, variables: Container[str]) -> int | None:
+    """The total degree in some names. Noise is a coefficient, unless its arguments read them."""
+
+    def of_leaf(leaf: Term) -> int | None:
+        if type(leaf) is Name:
+            return int(leaf.name in variables)
+        return None if any(name in variables for name in names(leaf)) else 0
+
+    return degree(term, of_leaf)
 
 
 def equation_degree(problem: Problem, node: str) -> int | None:
     term = problem.equations[node]
     if node not in problem.members or not isinstance(term, Apply):
-        return degree(term, problem.parents)
+        return degree_in(term, problem.parents)
     # A group's entries may read each other, so their degrees multiply at worst.
     highest = 1
     for entry in term.args:
-        if (found := degree(entry, problem.parents)) is None:
+        if (found := degree_in(entry, problem.parents)) is None:
             return None
         highest *= max(found, 1)
     return highest

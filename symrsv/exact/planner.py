@@ -13,7 +13,7 @@ from symrsv.exact.degree import equation_degree, nonlinear_node, tabulated_nodes
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods import Solution, linear, monomial_sweep, monomials, paths, recursion, value_sweep
 from symrsv.exact.splitting import Pieces, are_light, solve_split, split_sums
-from symrsv.model.problem import Edge, Problem
+from symrsv.model.problem import RATIO_SCALES, Edge, Problem
 
 METHODS: dict[str, Callable[..., Solution]] = {
     "recursion": recursion.solve,
@@ -58,7 +58,8 @@ def choose(problem: Problem) -> Choice:
     """The method for the problem as a whole."""
     degrees = {node: equation_degree(problem, node) for node in list(problem.parents)[1:]}
     if all(found in (0, 1) for found in degrees.values()) and (
-        problem.functional == "mean" or _has_fixed_slopes(problem)
+        problem.functional == "mean"
+        or (problem.functional not in RATIO_SCALES and _has_fixed_slopes(problem))
     ):
         return Choice(problem, "linear", "every equation is linear, so Theorem 6 applies")
     if problem.functional != "mean":

@@ -11,7 +11,7 @@ from itertools import accumulate
 from symrsv.core.budget import spend
 from symrsv.core.terms import ONE, ZERO, Term, addends, apply, names
 from symrsv.exact.algebra.polynomial import Scalar, total
-from symrsv.exact.degree import degree, equation_degree
+from symrsv.exact.degree import degree_in, equation_degree
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import compact
@@ -44,7 +44,9 @@ def split_sums(problem: Problem, divide: Callable[[Problem], bool]) -> dict[str,
 
     def is_affine(term: Term, parents: list[str]) -> bool:
         plain = not problem.has_random_factors(term)
-        return len(parents) == 1 and plain and parents[0] not in problem.members and degree(term, moving) == 1
+        return (
+            len(parents) == 1 and plain and parents[0] not in problem.members and degree_in(term, moving) == 1
+        )
 
     found: dict[str, Pieces] = {}
     wanted = {problem.outcome}
@@ -80,7 +82,7 @@ def _parts(
     polynomial = [
         key
         for key, terms in groups.items()
-        if key and all(degree(t, problem.parents) is not None for t in terms)
+        if key and all(degree_in(t, problem.parents) is not None for t in terms)
     ]
     parts = []
     if len(polynomial) > 1:

@@ -1,11 +1,13 @@
 """The answer: how much of an effect flows along each edge."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
+from symrsv.core.deferred import Deferred, WrittenWhenRead, on_demand, unwritten, written
+from symrsv.core.floats import as_float
 from symrsv.core.inputs import FilePath, normalise, suggestion
 from symrsv.core.symbols import CategoryName, name_of
 from symrsv.errors import ModelError, NotIdentifiable
@@ -30,11 +32,14 @@ class EdgeValues:
     edges: dict[Edge, Value]
     nodes: dict[str, Value]
     """Each node's inflow; for a source, its share of the total."""
-    total: Value
+    total: Value = WrittenWhenRead()
     unidentified: dict[Edge, str] = field(default_factory=dict, kw_only=True)
     """The edges that a graph and data leave open, each with the reason."""
 
     __iter__ = None  # or Python would try the keys 0, 1, ...
+
+    def __post_init__(self) -> None:
+        vars(self).update(edges=on_demand(self.edges), nodes=on_demand(self.nodes))
 
     def __getitem__(self, key: Any) -> Value:
         """``["A", "B"]`` is an edge's value and ``["A"]`` a node's."""
@@ -69,7 +74,7 @@ class EdgeValues:
 
     def _nothing(self) -> Value:
         """The value of an edge that no change reaches."""
-        return sympy.S.Zero if isinstance(self.total, sympy.Basic) else 0.0
+        return sympy.S.Zero if isinstance(vars(self)["total"], sympy.Basic | Deferred) else 0.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,6 +104,19 @@ def normal_interval(value: Value, error: float) -> tuple[float, float]:
     return float(value) - Z_95 * error, float(value) + Z_95 * error
 
 
+class Unwritten(NamedTuple):
+    """A flow's values as it holds them. Each is a float, a SymPy expression or a `Deferred`."""
+
+    edges: dict[Edge, Value]
+    nodes: dict[str, Value]
+    total: Value
+    before: Value
+    after: Value
+
+    def values(self) -> list[Value]:
+        return [*self.edges.values(), *self.nodes.values(), self.total, self.before, self.after]
+
+
 @dataclass(frozen=True, repr=False)
 class Flow(EdgeValues):
     """An effect, split over the edges of its graph.
@@ -107,8 +125,8 @@ class Flow(EdgeValues):
     which takes the outcome from ``before`` to ``after``.
     """
 
-    before: Value
-    after: Value
+    before: Value = WrittenWhenRead()
+    after: Value = WrittenWhenRead()
     method: str
     stderr: StandardErrors | None = None
     samples: int | None = None
@@ -141,23 +159,47 @@ class Flow(EdgeValues):
     @property
     def parameters(self) -> list[sympy.Symbol]:
         """The parameters left symbolic, by name."""
-        values = {*self.edges.values(), *self.nodes.values(), self.total, self.before, self.after}
-        return sorted({s for value in values for s in getattr(value, "free_symbols", ())}, key=str)
+        found: set[sympy.Symbol] = set()
+        for value in self.unwritten.values():
+            found.update(
+                value.parameters if isinstance(value, Deferred) else getattr(value, "free_symbols", ())
+            )
+        return sorted(found, key=str)
+
+    @property
+    def unwritten(self) -> Unwritten:
+        """The values, for code that may not need their formulas."""
+        held = vars(self)
+        return Unwritten(
+            unwritten(self.edges), unwritten(self.nodes), held["total"], held["before"], held["after"]
+        )
+
+    def replace(self, **changes: Any) -> "Flow":
+        """A copy with other fields. Unlike `dataclasses.replace`, it writes no formula."""
+        return type(self)(**{field.name: vars(self).get(field.name) for field in fields(self)} | changes)
 
     def map(self, function: Callable[[Value], Value]) -> "Flow":
         """A new flow with ``function`` applied to every value, such as ``sympy.factor``.
 
         Standard errors stay only if no value changed, since they would not describe the new ones.
         """
-        mapped = replace(
-            self,
-            edges={edge: function(value) for edge, value in self.edges.items()},
-            nodes={node: function(value) for node, value in self.nodes.items()},
-            total=function(self.total),
-            before=function(self.before),
-            after=function(self.after),
+        held, changed = self.unwritten, False
+
+        def mapped(value: Value) -> Value:
+            nonlocal changed
+            new = as_float(value) if function is float else None
+            new = function(written(value)) if new is None else new
+            changed = changed or (self.stderr is not None and new != written(value))
+            return new
+
+        flow = self.replace(
+            edges={edge: mapped(value) for edge, value in held.edges.items()},
+            nodes={node: mapped(value) for node, value in held.nodes.items()},
+            total=mapped(held.total),
+            before=mapped(held.before),
+            after=mapped(held.after),
         )
-        return mapped if mapped == self else replace(mapped, stderr=None, draws=None, known_interval=None)
+        return flow.replace(stderr=None, draws=None, known_interval=None) if changed else flow
 
     def subs(self, *args: Any, **named: Any) -> "Flow":
         """A new flow with parameters replaced, all at once: ``subs({"a": 0.5})``, ``subs("a", 0.5)``,

@@ -12,7 +12,7 @@ from symrsv.exact.compiler import Value
 from symrsv.exact.degree import require
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.model.problem import ROOT, Edge, Problem
+from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Problem
 
 Entry = tuple[str, int]
 """A node, and which of its values if it is a vector node."""
@@ -21,6 +21,8 @@ _LONGEST_EXPANDED = 200
 
 
 def solve(problem: Problem, evaluator: Evaluator) -> Solution:
+    if problem.functional in RATIO_SCALES:
+        raise NotApplicable(f'Theorem 6 does not give the {problem.functional}. Use method="auto".')
     system = LinearSystem(problem, evaluator)
     outcome = (problem.outcome, 0)
     change = system.forward({(ROOT, 0): ONE})

@@ -1,0 +1,171 @@
+"""The values of one result, kept as scalars until someone asks for their formulas."""
+
+import time
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TypeAlias
+
+import sympy
+from flint import arb, fmpq
+
+from symrsv.core.budget import DEFAULT_SECONDS, Budget, current_budget, working_on
+from symrsv.core.deferred import Deferred
+from symrsv.core.floats import FLOAT_BITS, refine
+from symrsv.errors import TooLarge
+from symrsv.exact.algebra.expressions import Writer, rational
+from symrsv.exact.algebra.polynomial import (
+    PARAMETRIC,
+    Atom,
+    Exponent,
+    Poly,
+    Scalar,
+    atom,
+    atoms_within,
+    factors_in,
+    from_terms,
+    terms_of,
+)
+from symrsv.exact.balls import Balls
+
+_LONGEST_CONSTANT = 200
+"""In symbols. A table shows only the decimal of one with more than a few dozen, even once it is tidied."""
+_LONGEST_FORMULA = 3_000
+"""In symbols. A table shows the first hundred, which are not worth more than a tenth of a second."""
+_SYMBOLS_PER_SECOND = 20_000
+"""How fast formulas are written and printed."""
+_MOST_SHOWN = 300
+"""A table has no more rows."""
+
+FlatScalar: TypeAlias = list[tuple[list[tuple[int, Exponent]], fmpq]]
+"""A scalar's terms, with each atom as its place in a list."""
+FlatAtom: TypeAlias = tuple[str, list[FlatScalar], object, int | None]
+
+
+class Results:
+    """Hands out values that share one writer, and one store of decimals.
+
+    Showing them in a table may take half of ``seconds``, and writing any one formula the whole of it.
+    """
+
+    def __init__(self, write: Writer, seconds: float | None = None) -> None:
+        budget = current_budget()
+        self.seconds = seconds or (budget.seconds if budget else DEFAULT_SECONDS)
+        self.write, self.balls = write, Balls(write)
+        self.values: list[ExactValue] = []
+        self.seconds_for_decimals = self.seconds / 4 + 0.25
+        self._parameters: dict[Atom, frozenset[sympy.Symbol]] = {}
+
+    def __call__(self, value: Scalar) -> sympy.Expr | Deferred:
+        if type(value) is not Poly:
+            return rational(value)
+        self.values.append(ExactValue(self, len(self.values), value))
+        return self.values[-1]
+
+    @cached_property
+    def longest_formula(self) -> int:
+        """The size up to which all formulas together can be written in the time that a table has."""
+        allowance = (self.seconds / 4 + 0.25) * _SYMBOLS_PER_SECOND
+        allowance *= max(1, len(self.values) / _MOST_SHOWN)
+        for size in sorted(value.size for value in self.values):
+            if (allowance := allowance - size) < 0:
+                return min(size - 1, _LONGEST_FORMULA)
+        return _LONGEST_FORMULA
+
+    def enclosure(self, value: Scalar, bits: int) -> arb | None:
+        if current_budget():
+            return refine(lambda: self.balls(value), bits)
+        started = time.thread_time()
+        try:
+            with Budget(max(self.seconds_for_decimals, 0.001)):
+                return refine(lambda: self.balls(value), bits)
+        except TooLarge:
+            return None
+        finally:
+            self.seconds_for_decimals -= time.thread_time() - started
+
+    def parameters(self, value: Scalar) -> frozenset[sympy.Symbol]:
+        known = self._parameters
+
+        def within(scalars: Iterable[Scalar]) -> frozenset[sympy.Symbol]:
+            factors = {factor for scalar in scalars for factor, _ in factors_in(scalar)}
+            return frozenset().union(*(known.get(factor, ()) for factor in factors))
+
+        for inner in atoms_within([value], lambda factor: factor.flags & PARAMETRIC and factor not in known):
+            known[inner] = (
+                within(inner.args) if inner.args else frozenset(self.write(inner.value).free_symbols)
+            )
+        return within([value])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Atoms go in a list, innermost first, so that pickling needs no recursion."""
+        scalars = [value.scalar for value in self.values]
+        atoms = atoms_within(scalars, lambda factor: True)
+        place = {factor: number for number, factor in enumerate(atoms)}
+
+        def flat(value: Scalar) -> FlatScalar:
+            return [([(place[f], power) for f, power in m], c) for m, c in terms_of(value).items()]
+
+        listed = [(factor.op, [*map(flat, factor.args)], factor.tag, factor.slot) for factor in atoms]
+        names = self.write.symbols, self.write.functions
+        return _restore, (names, self.seconds, listed, [*map(flat, scalars)])
+
+
+def _restore(
+    names: tuple[dict, dict], seconds: float, listed: list[FlatAtom], values: list[FlatScalar]
+) -> Results:
+    atoms: list[Atom] = []
+
+    def scalar(terms: FlatScalar) -> Scalar:
+        monomials = (
+            sorted(((atoms[at], power) for at, power in m), key=lambda f: f[0].order) for m, _ in terms
+        )
+        return from_terms({tuple(m): c for m, (_, c) in zip(monomials, terms, strict=True)})
+
+    for op, args, tag, slot in listed:
+        atoms.append(atom(op, *map(scalar, args), tag=tag, slot=slot))
+    results = Results(Writer(*names), seconds)
+    for value in values:
+        results(scalar(value))
+    return results
+
+
+class ExactValue(Deferred):
+    def __init__(self, results: Results, number: int, scalar: Poly) -> None:
+        self.results, self.number, self.scalar = results, number, scalar
+        self._expression: sympy.Expr | None = None
+        self._enclosures: dict[int, arb | None] = {}
+
+    def expression(self) -> sympy.Expr:
+        if self._expression is None:
+            with Budget(self.results.seconds):
+                working_on("Writing an exact value as a formula")
+                self._expression = self.results.write(self.scalar)
+        return self._expression
+
+    def enclosure(self, bits: int = FLOAT_BITS) -> arb | None:
+        if bits not in self._enclosures:
+            self._enclosures[bits] = None if self._is_formula else self.results.enclosure(self.scalar, bits)
+        return self._enclosures[bits]
+
+    @cached_property
+    def _is_formula(self) -> bool:
+        return any(factor.flags & PARAMETRIC for factor, _ in factors_in(self.scalar))
+
+    @cached_property
+    def parameters(self) -> frozenset[sympy.Symbol]:
+        return self.results.parameters(self.scalar)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(max(1, sum(factor.size for factor, _ in monomial)) for monomial in self.scalar.terms)
+
+    @property
+    def is_long(self) -> bool:
+        return self.size > (self.results.longest_formula if self._is_formula else _LONGEST_CONSTANT)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _value_of, (self.results, self.number)
+
+
+def _value_of(results: Results, number: int) -> ExactValue:
+    return results.values[number]
