@@ -61,8 +61,9 @@ def latex_words(text: str) -> str:
     """
     text = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).replace(" -> ", " → ")
     pieces = []
-    for script, run in groupby(text, _foreign_script):
-        pieces.append(_foreign("".join(run)) if script else "".join(_in_text(sign) or "" for sign in run))
+    for script, characters in groupby(text, _foreign_script):
+        run = "".join(characters)
+        pieces.append(_foreign(run) if script else "".join(_in_text(sign) or "" for sign in run))
     # TeX would join these pairs into one sign.
     return re.sub(r"-(?=-)|[!?](?=`)", r"\g<0>{}", "".join(pieces))
 

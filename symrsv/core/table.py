@@ -1,4 +1,4 @@
-"""A table as plain data. `symrsv.display.table` writes it in each format."""
+"""A table as plain data. `symrsv.display` writes it in each format."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from symrsv.display.table import Writer
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """Cells are text, None, ints, floats or SymPy expressions. An empty row is a rule between sections.
 
@@ -24,28 +22,38 @@ class Table:
     notes: Sequence[str] = ()
     decimals: bool = False
 
-    def _writer(self) -> "Writer":
-        from symrsv.display.table import Writer
-
-        return Writer(**vars(self))
-
     def text(self) -> str:
-        return self._writer().text()
+        from symrsv.display.text import table_text
+
+        return table_text(self)
 
     def html(self) -> str:
-        return self._writer().html()
+        from symrsv.display.web import table_html
+
+        return table_html(self)
 
     def latex(self) -> str:
-        return self._writer().latex()
+        from symrsv.display.paper import table_latex
+
+        return table_latex(self)
 
     def csv(self) -> str:
-        return self._writer().csv()
+        from symrsv.display.data import table_csv
+
+        return table_csv(self)
 
     def frame(self) -> "pd.DataFrame":
-        return self._writer().frame()
+        from symrsv.display.data import table_frame
+
+        return table_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
-        return self._writer().to_dict()
+        from symrsv.display.data import table_dict
+
+        return table_dict(self)
+
+    __str__ = __repr__ = text
+    _repr_html_ = html
 
 
 class Tabular:

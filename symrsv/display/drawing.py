@@ -1,54 +1,36 @@
-"""Nodes, links and captions, laid out and drawn. All lengths are in points."""
+"""A scene, drawn with matplotlib. All lengths are in points."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Ellipse, FancyBboxPatch, Polygon
 
-from symrsv.display.figures import INK, MUTED, Label, Picture
-from symrsv.display.layout import LABEL_PADDING, Connection, Size, lay_out
+from symrsv.display.figures import Label, Picture
+from symrsv.display.layout import lay_out
+from symrsv.display.placement import Connection, Positions, Size
+from symrsv.display.scenes import MUTED, Link, Scene
 
 Line = Sequence[Label]
 """Labels side by side."""
 
 _MARGIN, _GAP, _SPACE = 12, 4, 5
 _CIRCLE_RADIUS = 3.2
-_PANEL = "#f6f8fa"
 
 
-@dataclass(frozen=True)
-class Node:
-    labels: Sequence[Label]
-    """From top to bottom."""
-    fill: str = "white"
-
-
-@dataclass(frozen=True)
-class Link:
-    start: str
-    end: str
-    marks: str = "->"
-    """One at each end: ``-`` for a tail, ``o`` for a circle, ``<`` or ``>`` for an arrowhead."""
-    label: Label | None = None
-    colour: str = INK
-    width: float = 1.2
-    dashed: bool = False
-
-
-def draw(
-    nodes: Mapping[str, Node], links: Sequence[Link], shape: str, above: Sequence[Line], below: Sequence[Line]
-) -> Picture:
-    """The graph between two captions. ``shape`` is ``"box"`` or ``"ellipse"``."""
+def draw(scene: Scene, positions: Positions | None, direction: str | None) -> Picture:
+    links, shape = scene.links, scene.shape
+    nodes = {name: [*map(Label.of, node.pieces)] for name, node in scene.nodes.items()}
+    labels = [link.label and Label.of(link.label) for link in links]
+    above, below = ([[*map(Label.of, line)] for line in lines] for lines in (scene.above, scene.below))
     degrees = Counter(end for link in links for end in (link.start, link.end))
-    boxes = {name: _box(node, shape, degrees[name]) for name, node in nodes.items()}
+    boxes = {name: _box(lines, shape, degrees[name]) for name, lines in nodes.items()}
     connections = [
-        Connection(link.start, link.end, link.label.size if link.label else None, 1 if link.dashed else 8)
-        for link in links
+        Connection(link.start, link.end, label.size if label else None, 1 if link.dashed else 8)
+        for link, label in zip(links, labels, strict=True)
     ]
-    layout = lay_out(boxes, connections, shape)
+    layout = lay_out(boxes, connections, shape, positions, direction)
 
     width = max([layout.size[0], *(_line_size(line)[0] for line in [*above, *below])])
     left = (layout.size[0] - width) / 2
@@ -58,24 +40,22 @@ def draw(
     axes.set_axis_off()
     axes.set(xlim=(left - _MARGIN, left + width + _MARGIN), ylim=(bottom - _MARGIN, top + _MARGIN))
 
-    for link, curve, place in zip(links, layout.curves, layout.labels, strict=True):
+    for link, label, curve, place in zip(links, labels, layout.curves, layout.labels, strict=True):
         _draw_link(axes, link, curve)
-        if link.label and place is not None:
-            if link.label.math and "\n" in link.label.text:
-                # A panel shows where a ragged formula ends and its edge goes on.
-                _draw_box(axes, place, np.add(link.label.size, LABEL_PADDING), facecolor=_PANEL, linewidth=0)
-            link.label.draw(axes, *place)
-    for name, node in nodes.items():
-        _draw_node(axes, node, layout.centres[name], boxes[name], shape)
+        if label and place is not None:
+            # Other edges pass behind a label.
+            label.draw(axes, *place, bbox={"facecolor": "white", "linewidth": 0, "pad": 0.5, "alpha": 0.85})
+    for name, lines in nodes.items():
+        _draw_node(axes, lines, scene.nodes[name].fill, layout.centres[name], boxes[name], shape)
     _draw_caption(axes, above, left, top)
     _draw_caption(axes, below, left, -_MARGIN)
     return picture
 
 
-def _box(node: Node, shape: str, degree: int) -> Size:
+def _box(labels: Sequence[Label], shape: str, degree: int) -> Size:
     """Room for the labels, and on the border for the links' marks."""
-    width = max(label.size[0] for label in node.labels)
-    height = sum(label.size[1] for label in node.labels)
+    width = max(label.size[0] for label in labels)
+    height = sum(label.size[1] for label in labels)
     if shape == "ellipse":
         width, height = (1.15 * width, height) if height < 20 else (1.35 * width, 1.25 * height)
     least = min(max(30, 12 + 4 * degree), 70)
@@ -90,7 +70,7 @@ def _caption_height(lines: Sequence[Line]) -> float:
     return sum(_line_size(line)[1] for line in lines) + _MARGIN * bool(lines)
 
 
-def _draw_caption(axes: Any, lines: Sequence[Line], left: float, top: float) -> None:
+def _draw_caption(axes: Axes, lines: Sequence[Line], left: float, top: float) -> None:
     for line in lines:
         x, height = left, _line_size(line)[1]
         for label in line:
@@ -99,23 +79,22 @@ def _draw_caption(axes: Any, lines: Sequence[Line], left: float, top: float) -> 
         top -= height
 
 
-def _draw_node(axes: Any, node: Node, centre: np.ndarray, size: Size, shape: str) -> None:
-    style = {"facecolor": node.fill, "edgecolor": MUTED, "linewidth": 0.9, "zorder": 2.2}
+def _draw_node(
+    axes: Axes, labels: Sequence[Label], fill: str, centre: np.ndarray, size: Size, shape: str
+) -> None:
+    style = {"facecolor": fill, "edgecolor": MUTED, "linewidth": 0.9, "zorder": 2.2}
     if shape == "ellipse":
         axes.add_artist(Ellipse(centre, *size, **style))
     else:
-        _draw_box(axes, centre, np.array(size), **style)
-    top = centre[1] + sum(label.size[1] for label in node.labels) / 2
-    for label in node.labels:
+        corner = centre - np.array(size) / 2
+        axes.add_artist(FancyBboxPatch(corner, *size, boxstyle="round,pad=0,rounding_size=4", **style))
+    top = centre[1] + sum(label.size[1] for label in labels) / 2
+    for label in labels:
         label.draw(axes, centre[0], top - label.size[1] / 2)
         top -= label.size[1]
 
 
-def _draw_box(axes: Any, centre: np.ndarray, size: np.ndarray, **style: Any) -> None:
-    axes.add_artist(FancyBboxPatch(centre - size / 2, *size, boxstyle="round,pad=0,rounding_size=4", **style))
-
-
-def _draw_link(axes: Any, link: Link, parts: list[np.ndarray]) -> None:
+def _draw_link(axes: Axes, link: Link, parts: list[np.ndarray]) -> None:
     first = _draw_mark(axes, link, link.marks[0], parts[0])
     *parts, last = [first, *parts[1:]]
     parts.append(_draw_mark(axes, link, link.marks[1], last[::-1])[::-1])
@@ -125,7 +104,7 @@ def _draw_link(axes: Any, link: Link, parts: list[np.ndarray]) -> None:
     axes.plot(*curve.T, color=link.colour, linewidth=link.width, linestyle=dashes, solid_capstyle="butt")
 
 
-def _draw_mark(axes: Any, link: Link, mark: str, curve: np.ndarray) -> np.ndarray:
+def _draw_mark(axes: Axes, link: Link, mark: str, curve: np.ndarray) -> np.ndarray:
     """Draw the mark at the curve's start, and return the rest of the curve."""
     if mark == "-":
         return curve

@@ -2,30 +2,28 @@
 
 import io
 import os
+import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patheffects import Normal
 from matplotlib.textpath import text_to_path
 
 from symrsv.core.inputs import FilePath
-from symrsv.display.formulas import SIZE, value_latex, value_text
-from symrsv.display.layout import Size
-from symrsv.display.numbers import approximate, decimal_text, fits
+from symrsv.core.latex import latex_symbol
+from symrsv.display.formulas import Shown, ordered_terms, value_text
+from symrsv.display.placement import Size
+from symrsv.display.scenes import DIGITS, INK, Formula, Piece, Words
+from symrsv.display.typesetting import value_latex
 from symrsv.errors import Error
-
-INK, MUTED, FAINT = "#22272e", "#57606a", "#aab2bb"
-POSITIVE, NEGATIVE = "#1f6fb2", "#c8501e"
-DIGITS = 4
 
 # No dates, so that the same picture gives the same file.
 _METADATA = {"svg": {"Date": None, "Creator": None}, "png": {"Software": None}, "pdf": {"CreationDate": None}}
@@ -33,25 +31,31 @@ _SAVING = {"svg.fonttype": "none", "svg.hashsalt": "symrsv", "pdf.fonttype": 42,
 _FONTS = ["DejaVu Sans", "sans-serif"]
 _MAX_PIXELS, _MAX_SIDE = 25e6, 30_000
 _LEADING = 3.3
-_TERM_SIZE, _MOST_LINES = 48, 4
+_CAPTION_WIDTH, _MOST_LINES = 420, 4
 
 
 def file_format(path: FilePath) -> str:
     suffix = Path(path).suffix.lower().removeprefix(".") if isinstance(path, str | os.PathLike) else ""
     if suffix not in _METADATA:
-        raise Error(f"Cannot tell a picture's format from {path}. End the name with .svg, .png or .pdf.")
+        raise Error(
+            f"Cannot tell a picture's format from {path}. "
+            "End the name with .svg, .png or .pdf, or with .tex for TikZ."
+        )
     return suffix
+
+
+def write(path: FilePath, content: bytes) -> None:
+    try:
+        Path(path).write_bytes(content)
+    except OSError as problem:
+        raise Error(f"Cannot write {path}: {problem.strerror}. Check the path.") from None
 
 
 class Picture(Figure):
     """A figure that pyplot does not track, so that it needs no window and is freed like any object."""
 
     def save(self, path: FilePath) -> None:
-        content = self._render(file_format(path), 200)
-        try:
-            Path(path).write_bytes(content)
-        except OSError as problem:
-            raise Error(f"Cannot write {path}: {problem.strerror}. Check the path.") from None
+        write(path, self._render(file_format(path), 200))
 
     def _render(self, format: str, dpi: float) -> bytes:
         width, height = self.get_size_inches()
@@ -82,21 +86,17 @@ class Label:
         return cls("\n".join(lines), points, colour)
 
     @classmethod
-    def of(cls, value: Any, decimals: bool, colour: str, width: float, digits: int = DIGITS) -> "Label":
-        """A value. A formula is typeset if mathtext can, and a sum is broken at about ``width`` points."""
-        text = value_text(value, decimals, _TERM_SIZE, digits)
-        if (number := approximate(value)) is not None and (" " not in text or len(text) > 24):
-            text = text if " " not in text else decimal_text(number, digits)
-            return cls(text.replace("-", "−"), colour=colour)
-        is_sum = number is None and value.is_Add and fits(value, 10 * SIZE, 30)
-        terms = value.as_ordered_terms() if is_sum else [value]
-        # Odd names need LaTeX's text mode, and cases an environment. Mathtext has neither.
-        with suppress(ValueError):
-            latex = (value_latex(term, decimals, _TERM_SIZE, digits) for term in terms)
-            label = cls(_wrapped_sum(latex, len(terms), width), colour=colour, math=True)
-            if not any(command in label.text for command in (r"\textit", r"\textrm")) and label.size:
+    def of(cls, piece: Piece) -> "Label":
+        """Typeset where mathtext can, and otherwise as text."""
+        with suppress(ValueError):  # how mathtext refuses, as it does an environment of cases
+            label = cls(_mathtext(piece) or "", 11, piece.colour, math=True)
+            if label.text and label.size[0] < 1.3 * _CAPTION_WIDTH:
                 return label
-        return cls.plain(text, 9, colour, round(width / 5))
+        if isinstance(piece, Formula):
+            return cls.plain(value_text(piece.value, piece.decimals, digits=DIGITS), 9, piece.colour, 84)
+        if piece.keeps_lines:
+            return cls(piece.text, piece.points, piece.colour)
+        return cls.plain(piece.text, piece.points, piece.colour, piece.width)
 
     @property
     def font(self) -> FontProperties:
@@ -109,7 +109,7 @@ class Label:
         heights = [max(1.2 * height, self.points + _LEADING) for _, height, _ in sizes]
         return max(width for width, _, _ in sizes), sum(heights)
 
-    def draw(self, axes: Any, x: float, y: float, align: str = "center", **options: Any) -> None:
+    def draw(self, axes: Axes | Figure, x: float, y: float, align: str = "center", **options: object) -> None:
         if self.math and "\n" in self.text:
             # Matplotlib's own line spacing lets fractions touch.
             top = y + self.size[1] / 2
@@ -133,17 +133,35 @@ class Label:
         )
 
 
-def _wrapped_sum(terms: Iterable[str], count: int, width: float) -> str:
-    """The sum of ``count`` terms in LaTeX as lines of mathtext, cut short if they are too many."""
+def _mathtext(piece: Piece) -> str | None:
+    if isinstance(piece, Words):
+        symbol = piece.is_name and re.search(r"[_\[]", piece.text) and latex_symbol(piece.text)
+        return f"${symbol}$" if symbol else None
+
+    def written(form: Shown) -> str:
+        latex = value_latex(form, piece.decimals, digits=DIGITS)
+        if re.search(r"\\text(it|rm)\{(?!\(\d)", latex):  # an odd name, which needs LaTeX's text mode
+            raise ValueError
+        latex = re.sub(r"(?<!\^\{)\\frac", r"\\dfrac", latex)
+        return latex.replace(r"\limits", "").replace(r"\textrm", r"\text")
+
+    whole, formula = f"${written(piece.value)}$", piece.value.formula
+    if formula is None or not formula.is_Add or Label(whole, math=True).size[0] <= _CAPTION_WIDTH:
+        return whole
+    return _wrapped_sum([written(Shown(term)) for term in ordered_terms(formula)])
+
+
+def _wrapped_sum(terms: list[str]) -> str:
+    """The sum of terms in LaTeX as lines of mathtext, cut short if they are too many."""
     lines, used = [""], 0.0
     for place, term in enumerate(terms):
-        term = "+" * (place > 0 and not term.startswith("-")) + term.replace(r"\frac", r"\dfrac")
+        term = "+" * (place > 0 and not term.startswith("-")) + term
         length = Label(f"${term}$", math=True).size[0]
-        if used and used + length > width:
+        if used and used + length > _CAPTION_WIDTH:
             lines.append("")
             used = 0
-            if len(lines) >= _MOST_LINES and place < count - 1:
-                lines[-1] = rf"+\ldots\ \text{{({count - place:,} more terms)}}"
+            if len(lines) >= _MOST_LINES and place < len(terms) - 1:
+                lines[-1] = r"+\ldots"
                 break
         lines[-1] += term
         used += length

@@ -1,31 +1,23 @@
-"""Where Graphviz puts boxes and the curves between them. It is given sizes alone, never users' text."""
+"""Where boxes and the curves between them go. Graphviz is given sizes alone, never users' text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from symrsv.core.inputs import optional_module
-
-Size = tuple[float, float]
-"""A width and a height, in points."""
+from symrsv.display.placement import Connection, Positions, Size, arcs, on_grid, spread, timetable
+from symrsv.errors import Error
 
 LABEL_PADDING = 7, 4
 
 _PAGE_WIDTH, _PAGE_SHAPE = 760, 1.4
 _MANY_CONNECTIONS = 150
+_DIRECTIONS = {"right": "LR", "down": "TB", "left": "RL", "up": "BT"}
+_FORWARD = {"LR": (1, 0), "TB": (0, -1), "RL": (-1, 0), "BT": (0, 1)}
 _T = np.linspace(0, 1, 24)[1:, None]
 _BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
-
-
-class Connection(NamedTuple):
-    start: str
-    end: str
-    label: Size | None
-    weight: int
-    """How much it matters that the curve is short and straight."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +29,66 @@ class Layout:
     labels: list[np.ndarray | None]
 
 
-def lay_out(boxes: Mapping[str, Size], connections: Sequence[Connection], shape: str) -> Layout:
+def lay_out(
+    boxes: Mapping[str, Size],
+    connections: Sequence[Connection],
+    shape: str,
+    positions: Positions | None = None,
+    direction: str | None = None,
+) -> Layout:
+    """At the user's positions; or by period, for a model over time; or else as Graphviz finds best."""
+    if direction not in (None, *_DIRECTIONS, *_FORWARD):
+        raise Error(f'The direction is "right", "down", "left" or "up", not {direction!r}.')
+    direction = direction and _DIRECTIONS.get(direction, direction)
+    if positions is not None:
+        return _at(spread(positions, boxes, connections), boxes, connections, shape)
+    if places := timetable([*boxes], connections):
+        centres = on_grid(places, boxes, connections, _FORWARD[direction or "LR"])
+        if direction is None and np.ptp([x for x, _ in centres.values()]) > _PAGE_WIDTH:
+            centres = on_grid(places, boxes, connections, _FORWARD["TB"])
+        return _at(centres, boxes, connections, shape)
+    return _dot(boxes, connections, shape, direction) if direction else _best_dot(boxes, connections, shape)
+
+
+def _at(
+    centres: Mapping[str, np.ndarray],
+    boxes: Mapping[str, Size],
+    connections: Sequence[Connection],
+    shape: str,
+) -> Layout:
+    curves: list[list[np.ndarray]] = []
+    labels: list[np.ndarray | None] = []
+    corners = [centres[name] + side * np.array(boxes[name]) for name in boxes for side in (-0.5, 0.5)]
+    for arc, connection in zip(arcs(centres, boxes, connections, shape), connections, strict=True):
+        parts = [arc.points]
+        if connection.label:
+            half = np.add(connection.label, LABEL_PADDING) / 2
+            corners += [arc.label_centre - half, arc.label_centre + half]
+            hidden = np.flatnonzero((np.abs(arc.points - arc.label_centre) <= half).all(axis=1))
+            parts = [arc.points[: max(hidden[0], 2)], arc.points[min(hidden[-1] + 1, len(arc.points) - 2) :]]
+        curves.append(parts)
+        labels.append(arc.label_centre if connection.label else None)
+    return _framed(np.array(corners), centres, curves, labels)
+
+
+def _framed(
+    corners: np.ndarray,
+    centres: Mapping[str, np.ndarray],
+    curves: list[list[np.ndarray]],
+    labels: list[np.ndarray | None],
+) -> Layout:
+    """The layout, moved so that all of it lies above and to the right of the origin."""
+    points = np.vstack([corners, *(part for curve in curves for part in curve)])
+    low = points.min(axis=0)
+    return Layout(
+        tuple(points.max(axis=0) - low),
+        {name: centre - low for name, centre in centres.items()},
+        [[part - low for part in curve] for curve in curves],
+        [None if label is None else label - low for label in labels],
+    )
+
+
+def _best_dot(boxes: Mapping[str, Size], connections: Sequence[Connection], shape: str) -> Layout:
     """From left to right, unless that is too wide for a page and top to bottom fits better."""
     across = _dot(boxes, connections, shape, "LR")
     width, height = across.size
@@ -87,18 +138,15 @@ def _dot(
         ]
         for key, route in enumerate(routes)
     ]
-    # Graphviz's own bounding box can miss a curve that swings outside the nodes.
-    points = np.vstack([_points(graph.graph_attr["bb"]).reshape(2, 2), *(part for c in curves for part in c)])
-    low = points.min(axis=0)
-    return Layout(
-        tuple(points.max(axis=0) - low),
-        {name: centres[number] - low for name, number in numbers.items()},
-        [[part - low for part in curve] for curve in curves],
-        [centres[route[1]] - low if len(route) == 3 else None for route in routes],
+    return _framed(
+        _points(graph.graph_attr["bb"]).reshape(2, 2),
+        {name: centres[number] for name, number in numbers.items()},
+        curves,
+        [centres[route[1]] if len(route) == 3 else None for route in routes],
     )
 
 
-def _points(text: Any) -> np.ndarray:
+def _points(text: str) -> np.ndarray:
     return np.array([point.split(",") for point in text.replace(";", " ").split()], dtype=float)
 
 

@@ -3,8 +3,9 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from symrsv.display.formulas import formula_html
-from symrsv.display.table import MAX_ROWS, PLAIN
+from symrsv.display.cells import MAX_ROWS
+from symrsv.display.paper import model_latex as model_latex
+from symrsv.display.web import PLAIN, formula_html
 
 if TYPE_CHECKING:
     from symrsv.graphs.graph import Graph
@@ -26,7 +27,7 @@ def model_html(model: "Model") -> str:
 def _statement_html(statement: str) -> str:
     shown = formula_html(statement[:_LONGEST_LINE]) + " ..." * (len(statement) > _LONGEST_LINE)
     keyword, _, names = statement.partition(" ")
-    if keyword in ("function", "parameter", "outcome") and not names.startswith("="):
+    if keyword in ("function", "parameter", "outcome", "assume") and not names.startswith("="):
         return shown.replace(f"<i>{keyword}</i>", f"<b>{keyword}</b>", 1)
     return shown
 

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from matplotlib.transforms import offset_copy
 
-from symrsv.display.figures import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE, Label, Picture
-from symrsv.display.flows import title
-from symrsv.display.numbers import as_float, decimal_text
+from symrsv.core.floats import as_float
+from symrsv.display.figures import Label, Picture
+from symrsv.display.flows import Entry, entries, quantity, title
+from symrsv.display.numbers import decimal_text
+from symrsv.display.scenes import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE
 from symrsv.errors import NotApplicable
 
 if TYPE_CHECKING:
-    from symrsv.model.flow import Flow, Value
+    from symrsv.model.flow import Flow
 
 _MOST_BARS = 15
 _PLOT_WIDTH, _ROW, _MARGIN, _AXIS = 340, 26, 12, 38
@@ -20,16 +22,14 @@ _PLOT_WIDTH, _ROW, _MARGIN, _AXIS = 340, 26, 12, 38
 class _Step(NamedTuple):
     name: str
     size: float
-    error: float | None = None
+    reach: tuple[float, float] = (0, 0)
+    """How far its error bar goes down and up."""
     known: bool = True
 
 
 def waterfall(flow: "Flow") -> Picture:
     steps = _steps(flow)
-    outline, before = flow.outline, as_float(flow.before)
-    quantity = (
-        outline.outcome if outline.functional == "mean" else f"{outline.functional} of {outline.outcome}"
-    )
+    before, measured = as_float(flow.unwritten.before), quantity(flow).removeprefix("the ")
     levels = list(accumulate((step.size for step in steps), initial=before or 0.0))
     names = [Label.plain(name, 10, width=40) for name in ["before", *(step.name for step in steps), "after"]]
     heading = Label.plain(title(flow).replace(" -> ", " → "), 12, width=70)
@@ -48,14 +48,14 @@ def waterfall(flow: "Flow") -> Picture:
     reach = [*levels]
     for row, (step, start) in enumerate(zip(steps, levels, strict=False), 1):
         colour = FAINT if not step.known else POSITIVE if step.size > 0 else NEGATIVE if step.size else MUTED
-        end, error = start + step.size, step.error or 0
+        end, (down, up) = start + step.size, step.reach
         axes.barh(row, step.size, 0.6, start, color=colour)
-        if error:
-            axes.errorbar(end, row, xerr=error, color=INK, capsize=2, linewidth=0.9)
-        reach += [end - error, end + error]
+        if down or up:
+            axes.errorbar(end, row, xerr=[[down], [up]], color=INK, capsize=2, linewidth=0.9)
+        reach += [end - down, end + up]
         text = "+" * (step.size > 0) + decimal_text(step.size, DIGITS).replace("-", "−")
         label = Label(text, 10, colour if step.known else MUTED)
-        label.draw(axes, max(start, end + error), row, "left", transform=beside)
+        label.draw(axes, max(start, end + up), row, "left", transform=beside)
     axes.vlines(levels, range(len(levels)), range(1, len(levels) + 1), MUTED, linewidth=0.7, zorder=0)
     for row, level in [(0, levels[0]), (len(levels), levels[-1])]:
         axes.plot(level, row, "o", color=INK, markersize=5)
@@ -65,7 +65,10 @@ def waterfall(flow: "Flow") -> Picture:
     axes.set(
         xlim=(min(reach) - 0.05 * span, max(reach) + 0.3 * span), ylim=(len(names) - 0.5, -0.5), yticks=[]
     )
-    axis = Label.plain(quantity if before is not None else f"change in {quantity}", 10, MUTED, 60)
+    bars = {None: "", "statistical": " (bars: 95% intervals)"}.get(
+        flow.stderr and flow.stderr.kind, " (bars: errors)"
+    )
+    axis = Label.plain("change in " * (before is None) + measured + bars, 10, MUTED, 60)
     axis.draw(picture, (left + _PLOT_WIDTH / 2) / width, _MARGIN / height)
     axes.spines[["left", "right", "top"]].set_visible(False)
     axes.locator_params(axis="x", nbins=6)
@@ -75,7 +78,17 @@ def waterfall(flow: "Flow") -> Picture:
 
 def _steps(flow: "Flow") -> list[_Step]:
     """Edges that sum to the total: those out of the sources or, if that is one, those into the outcome."""
-    outline, errors = flow.outline, flow.stderr.edges if flow.stderr else {}
+    outline, found = flow.outline, entries(flow)
+
+    def step(name: str, entry: Entry) -> _Step:
+        size = _number(entry.value)
+        if not (entry.error and entry.error > 0 and entry.interval and flow.stderr):
+            return _Step(name, size)
+        low, high = (
+            entry.interval if flow.stderr.kind == "statistical" else (size - entry.error, size + entry.error)
+        )
+        return _Step(name, size, (max(size - low, 0), max(high - size, 0)))
+
     edges = [edge for edge in outline.edges if edge[0] in outline.sources]
     if len(edges) < 2 or any(end in outline.sources for _, end in outline.edges):
         edges = [edge for edge in outline.edges if edge[1] == outline.outcome]
@@ -84,21 +97,20 @@ def _steps(flow: "Flow") -> list[_Step]:
         and 1 < len(sources := dict(edges)) <= _MOST_BARS
         and sources.keys() <= {*flow.nodes}
     ):
-        by_source = flow.stderr.nodes if flow.stderr else {}
-        steps = [_Step(name, _number(flow.nodes[name]), by_source.get(name)) for name in sources]
-        return sorted(steps, key=lambda step: -abs(step.size))
-    steps = [_Step(" → ".join(e), _number(flow.edges[e]), errors.get(e)) for e in edges if e in flow.edges]
-    steps.sort(key=lambda step: -abs(step.size))
+        steps = [step(name, found.nodes[name]) for name in sources]
+        return sorted(steps, key=lambda bar: -abs(bar.size))
+    steps = [step(" → ".join(e), found.edges[e]) for e in edges if e in flow.edges]
+    steps.sort(key=lambda bar: -abs(bar.size))
     if len(steps) > _MOST_BARS:
         steps, rest = steps[: _MOST_BARS - 1], steps[_MOST_BARS - 1 :]
-        steps.append(_Step(f"{len(rest):,} smaller edges", sum(step.size for step in rest)))
+        steps.append(_Step(f"{len(rest):,} smaller edges", sum(bar.size for bar in rest)))
     if not all(edge in flow.edges for edge in edges):
         name = "edges not identified" if flow.unidentified else "edges not asked for"
-        steps.append(_Step(name, _number(flow.total) - sum(step.size for step in steps), known=False))
+        steps.append(_Step(name, _number(found.total.value) - sum(bar.size for bar in steps), known=False))
     return steps
 
 
-def _number(value: "Value") -> float:
+def _number(value: object) -> float:
     number = as_float(value)
     if number is None:
         raise NotApplicable(

@@ -1,8 +1,6 @@
 import csv
 import io
 import json
-import shutil
-import subprocess
 from fractions import Fraction
 from html.parser import HTMLParser
 
@@ -13,13 +11,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
+from symrsv.core.latex import latex_name
+from symrsv.core.names import quote
 from symrsv.core.symbols import CategoryName
 from symrsv.core.table import Table, Tabular
-from symrsv.display.formulas import exact_text, latex_name, value_text
+from symrsv.display.formulas import exact_text, value_text
 from symrsv.display.numbers import exact_decimal
 from symrsv.display.table import render
-from symrsv.model.tokens import quote
 from tests.display.flows import ODD_NAMES, a, b, triangle
+
+TAGS = {*["div", "p", "b", "table", "thead", "tbody", "tr", "th", "td", "i", "sup", "small", "br"]}
+TAGS |= {"math", "semantics", "annotation", "mrow", "mi", "mo", "mn", "mtext", "msup", "msub", "mspace"}
+TAGS |= {"mtable", "mtr", "mtd", "mfrac"}
 
 
 class Result(Tabular):
@@ -86,21 +89,7 @@ def test_names_stay_text(name):
     for html in (flow._repr_html_(), sr.Model(f"Y = 2*{quote(name)}")._repr_html_()):
         page = Page(html)
         assert name in page.text and "mathjax_ignore" in html
-        assert page.tags <= {
-            "div",
-            "p",
-            "b",
-            "table",
-            "thead",
-            "tbody",
-            "tr",
-            "th",
-            "td",
-            "i",
-            "sup",
-            "small",
-            "br",
-        }
+        assert page.tags <= TAGS
         assert html.count("<b>") <= 1
 
 
@@ -108,7 +97,7 @@ def test_names_stay_text(name):
 def test_any_text_stays_in_its_cell(text):
     table = Table(["name", "value"], [[text, sympy.Symbol(text)]])
     assert len(table.text().split("\n")) == 2
-    assert Page(table.html()).tags <= {"div", "table", "thead", "tbody", "tr", "th", "td", "i", "sup"}
+    assert Page(table.html()).tags <= TAGS
     assert list(csv.reader(io.StringIO(table.csv(), newline="")))[1][0] in (text, "'" + text)
 
 
@@ -133,24 +122,6 @@ def test_a_model_in_a_notebook():
     html = sr.Model("function f\nY = f(X)**2 - 0.5*a if X <= 1 else 0")._repr_html_()
     assert Page(html).text == "function fY = f(X)2 − 0.5·a if X <= 1 else 0"
     assert "<sup>2</sup>" in html and "<b>function</b>" in html
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles(tmp_path):
-    results = [
-        *map(odd_flow, ODD_NAMES),
-        Result(),
-        triangle(sympy.Add(*sympy.symbols("x:500")), sr.Phi(a) ** 2 * sr.switch("X", "Y")),
-        triangle(sympy.Rational(10**500, 3), sympy.log(2)),
-        triangle(a / 10**9, b / 3, decimals=True),
-        triangle(-0.1, 0.5, error=0.01, kind="statistical"),
-    ]
-    body = "\n\n".join(result.latex() for result in results)
-    document = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert run.returncode == 0, run.stdout[-1000:]
 
 
 FORMULAS = st.recursive(

@@ -11,7 +11,7 @@ from matplotlib.patches import Circle, Polygon
 
 import symrsv as sr
 from symrsv.core.inputs import EXAMPLES
-from symrsv.display.figures import NEGATIVE, POSITIVE
+from symrsv.display.scenes import NEGATIVE, POSITIVE
 from tests.display.flows import ODD_NAMES, a, b, fan, triangle
 
 
