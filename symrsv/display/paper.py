@@ -52,7 +52,7 @@ class _Column:
                 return natural if cell.formula is None else min(natural, _NARROWEST_FORMULA)
             if _FIGURES.fullmatch(cell):
                 return natural
-            longest = max((width(word, is_math=False) for word in cell.split()), default=0)
+            longest = max((width(_words(word), is_math=False) for word in cell.split()), default=0)
             return min(natural, _NARROWEST_WORDS if cell is not self.cells[0] else min(longest, 110))
 
         return max(map(least, self.cells, self.widths))
@@ -95,9 +95,8 @@ def _room(count: int, scale: float) -> float:
 
 def _column(cells: list[str | Shown], decimals: bool, is_numeric: bool) -> _Column:
     def natural(cell: str | Shown) -> float:
-        if isinstance(cell, str) and not _FIGURES.fullmatch(cell):
-            return width(cell.replace(" -> ", r" \to "), is_math=False)
-        return width(_cell(cell, decimals, math.inf))
+        latex = _cell(cell, decimals, math.inf)
+        return width(latex, is_math=latex.startswith("$"))
 
     return _Column(cells, [*map(natural, cells)], is_numeric)
 
@@ -166,7 +165,7 @@ def _cell(cell: str | Shown, decimals: bool, room: float) -> str:
     return _words(cell, _LONGEST_WORD if room < math.inf else len(cell) + 1)
 
 
-def _words(text: str, longest: int = 3 * _LONGEST_WORD) -> str:
+def _words(text: str, longest: int = 2 * _LONGEST_WORD) -> str:
     """Text in which a word that is too long for a line may break."""
     marked = re.sub(rf"\S{{{longest},}}", lambda word: "\ue000".join(textwrap.wrap(word[0], 8)), text)
     # A star after the line break before it would belong to that command.

@@ -39,8 +39,12 @@ _LONGEST_PIECE = 8
 
 def width(latex: str, is_math: bool = True) -> float:
     """About how many points wide the LaTeX is set. For a formula it is seldom too few."""
-    tokens = re.findall(r"\\[a-zA-Z]+|\\.|" + (r"\S" if is_math else "."), latex)
-    return sum(_WIDTHS.get(token, 5.4 if token.isdigit() or token.islower() else 7.8) for token in tokens)
+    # Of a foreign word's two spellings, that by numbers is the wider.
+    latex = re.sub(r"\\ifnum.*?\\else|\\fi\{\}|\\fontencoding\{T1\}\\selectfont", "", latex)
+    tokens = re.findall(r"\\[a-zA-Z]+ ?|\\.|" + (r"\S|(?<=[\w}]) (?=[\w\\])" if is_math else "."), latex)
+    return sum(
+        _WIDTHS.get(token.rstrip() or " ", 5.4 if re.match("[a-z0-9]", token) else 7.8) for token in tokens
+    )
 
 
 class Latex(ForPeople, LatexPrinter):
@@ -101,9 +105,12 @@ class Latex(ForPeople, LatexPrinter):
         if isinstance(expr, sympy.Function | sympy.Min | sympy.Max | sympy.Not):
             return self._open_function(expr, whole)
         if expr.is_Symbol or expr.is_Rational:
-            pieces = textwrap.wrap(str(expr), _LONGEST_PIECE, drop_whitespace=False)
-            return r"\allowbreak ".join(map(self.words, pieces))
+            return self._in_pieces(str(expr))
         return whole
+
+    def _in_pieces(self, text: str) -> str:
+        pieces = textwrap.wrap(text, _LONGEST_PIECE if text.isascii() else 1, drop_whitespace=False)
+        return r"\allowbreak ".join(map(self.words, pieces))
 
     def _open_sum(self, expr: sympy.Add) -> str:
         signed = [
@@ -158,6 +165,7 @@ class Latex(ForPeople, LatexPrinter):
             return self._open_call(r"\exp", expr.args)
         head = re.match(r"(\\operatorname\{[\w\\]+\}|\\?[a-zA-Z]+(?:_\{?\w+\}?)?)\{?\\left\(", whole)
         name = self.name(expr.func.__name__) if isinstance(expr, AppliedUndef) or not head else head[1]
+        name = name if width(name) <= self.room / 2 else self._in_pieces(expr.func.__name__)
         return self._open_call(name, expr.args[:-1] if isinstance(expr, Noise) else expr.args)
 
     def _open_call(self, name: str, args: tuple[sympy.Basic, ...]) -> str:
