@@ -1,6 +1,8 @@
 """Terms as functions on scalars, which check that every step is defined."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import product
 from math import prod
 from operator import itemgetter
@@ -8,7 +10,9 @@ from typing import Any
 
 from flint import fmpq
 
-from symrsv.core.domains import RELATIONS, conditions
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.domains import RELATIONS
+from symrsv.core.functions import Definition, definition
 from symrsv.core.terms import (
     ONE,
     ZERO,
@@ -23,14 +27,14 @@ from symrsv.core.terms import (
     is_comparison,
 )
 from symrsv.errors import NoClosedForm
+from symrsv.exact.algebra.calls import call, outside_domain
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import inverse, power
-from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, label, rounded, truth
+from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, rounded, truth
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     Poly,
     Scalar,
-    atom,
     checked,
     factors_in,
     flags_of,
@@ -38,9 +42,9 @@ from symrsv.exact.algebra.polynomial import (
     is_random,
     total,
 )
-from symrsv.exact.algebra.rewriting import FUNCTIONS, substitute
+from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.algebra.symbols import Known, label, parameter, undefined_call
 from symrsv.exact.noise.law import Law, no_closed_form
-from symrsv.exact.ranges import ANY_REAL, Range
 
 Value = Any
 """A scalar, or for a vector node a tuple of them."""
@@ -48,23 +52,18 @@ Inputs = Mapping[str, Value]
 Function = Callable[[Inputs], Value]
 
 _MOST_CASES = 8
-_FINITE = ("Bernoulli", "Binomial", "Categorical", "DiscreteUniform")
-_OPERATIONS: dict[str, Callable[..., Scalar]] = {**FUNCTIONS, "inv": inverse, "**": power}
-# Where each partial function is undefined.
-_FAULTS: dict[str, tuple[Callable[..., Scalar], str]] = {
-    "inv": (lambda x: equal(x, ZERO), "it divides by 0"),
-    "log": (lambda x: indicator("nonneg", -x), "it takes the logarithm of a number that is not positive"),
-    "sqrt": (lambda x: indicator("pos", -x), "it takes the square root of a negative number"),
-    "tan": (lambda x: equal(FUNCTIONS["cos"](x), ZERO), "the tangent is infinite there"),
-    "**": (lambda x, y: _bad_power(x, y), "the power is not a finite real number"),
-}
+DIVIDES_BY_ZERO = "it divides by 0"
+BAD_POWER = "the power is not a finite real number"
 
 
 class Undefined(Exception):
     """A step is undefined. The argument says why; whoever knows the world words the error."""
 
 
-def _bad_power(base: Scalar, exponent: Scalar) -> Scalar:
+def bad_power(base: Scalar, exponent: Scalar) -> Scalar:
+    """Not 0 where the power is undefined."""
+    if type(exponent) is fmpq and exponent.q == 1:
+        return equal(base, ZERO) if exponent < 0 else ZERO
     fractional, negative = 1 - equal(exponent, rounded("floor", exponent)), indicator("pos", -exponent)
     return (fractional and fractional * indicator("pos", -base)) + (negative and negative * equal(base, ZERO))
 
@@ -72,7 +71,7 @@ def _bad_power(base: Scalar, exponent: Scalar) -> Scalar:
 class Compiler:
     """``ranges`` bounds some parameters, and draws take the law's slots from ``first_slot`` on."""
 
-    def __init__(self, law: Law, ranges: Mapping[str, Range], first_slot: int) -> None:
+    def __init__(self, law: Law, ranges: Mapping[str, Known], first_slot: int) -> None:
         self.law, self.ranges, self.first_slot = law, ranges, first_slot
         self.guards: list[Scalar] = []
         """The undecided conditions under which the current step is reached."""
@@ -99,7 +98,7 @@ class Compiler:
                 return self._operation(op, [self.compile(arg) for arg in args])
             case Call(name, args):
                 parts = [self.compile(arg) for arg in args]
-                return lambda inputs: atom("call", *[part(inputs) for part in parts], tag=name).value
+                return lambda inputs: undefined_call(name, *[part(inputs) for part in parts])
             case Draw():
                 return self._draw(term)
         value = self._constant(term)
@@ -108,7 +107,7 @@ class Compiler:
     def _constant(self, term: Term) -> Scalar:
         match term:
             case Parameter(name):
-                return atom("parameter", tag=(name, *self.ranges.get(name, ANY_REAL))).value
+                return parameter(self.ranges.get(name) or Known(name))
             case Column(name):
                 return self.law.cell(name)
             case Label(text):
@@ -140,16 +139,39 @@ class Compiler:
         if is_comparison(op):
             relations = op.split()
             return lambda inputs: _compare(relations, [part(inputs) for part in parts])
-        function = _OPERATIONS[op]
+        if op == "inv":
+            return lambda inputs: self.reciprocal(parts[0](inputs))
+        if op == "**":
+            return lambda inputs: self.power(parts[0](inputs), parts[1](inputs))
+        function = self.function(definition(op), len(parts))
+        return lambda inputs: function(*[part(inputs) for part in parts])
 
-        def apply(inputs: Inputs) -> Scalar:
-            args = [part(inputs) for part in parts]
-            if op in _FAULTS:
-                fault, reason = _FAULTS[op]
-                self._forbid(fault(*args), reason)
-            return function(*args)
+    def reciprocal(self, value: Scalar) -> Scalar:
+        self.forbid(equal(value, ZERO), DIVIDES_BY_ZERO)
+        return inverse(value)
 
-        return apply
+    def power(self, base: Scalar, exponent: Scalar) -> Scalar:
+        self.forbid(bad_power(base, exponent), BAD_POWER)
+        return power(base, exponent)
+
+    def function(self, function: Definition, count: int) -> Callable[..., Scalar]:
+        """The function on ``count`` scalars, which it checks to be in its domain."""
+        if not function.is_partial:
+            return partial(call, function.name)
+        places = [str(place) for place in range(count)]
+        tests = [self.compile(test) for test in function.conditions([*map(Name, places)])]
+
+        def checked_call(*args: Scalar) -> Scalar:
+            for test in tests:
+                self.forbid(1 - test(dict(zip(places, args, strict=True))), function.reason)
+            if function.domain is None:
+                # Otherwise it shows when the call is given numbers, by `subs` or in a mean.
+                with suppress(NoClosedForm):
+                    if not flags_of(fault := outside_domain(function, args)) & PARAMETRIC:
+                        self.forbid(fault, function.reason)
+            return call(function.name, *args)
+
+        return checked_call
 
     def _under(self, condition: Scalar, part: Function, inputs: Inputs) -> Scalar:
         self.guards.append(condition)
@@ -183,27 +205,26 @@ class Compiler:
 
     def _draw(self, term: Draw) -> Function:
         parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
-        rules = [
-            (self.compile(test), rule) for test, rule in conditions(term.distribution, [*map(Name, parts)])
-        ]
+        distribution = DISTRIBUTIONS[term.distribution]
+        rules = [(self.compile(test), rule) for test, rule in distribution.rules(*map(Name, parts))]
 
         def draw(inputs: Inputs) -> Scalar:
             args = {place: part(inputs) for place, part in parts.items()}
             faults = [(1 - test(args), rule) for test, rule in rules]
             for fault, rule in faults:
-                self._forbid(fault, f"in {term.distribution}, {rule}")
-            if term.distribution in _FINITE and self.guards and any(fault for fault, _ in faults):
+                self.forbid(fault, f"in {term.distribution}, {rule}")
+            if distribution.kind == "finite" and self.guards and any(fault for fault, _ in faults):
                 # Where its guard fails the draw is unused, but it still shapes the joint law of its slot.
-                valid, first = all_of([1 - fault for fault, _ in faults]), next(iter(args))
-                is_table = term.distribution == "Categorical"
-                args = {
-                    k: choose(valid, v, ZERO if is_table and k != first else ONE) for k, v in args.items()
-                }
+                valid, stand_ins = (
+                    all_of([1 - fault for fault, _ in faults]),
+                    distribution.stand_ins(len(args)),
+                )
+                args = {k: choose(valid, args[k], other) for k, other in zip(args, stand_ins, strict=True)}
             return self.law.draw(term.distribution, list(args.values()), self.first_slot + term.slot)
 
         return draw
 
-    def _forbid(self, fault: Scalar, reason: str) -> None:
+    def forbid(self, fault: Scalar, reason: str) -> None:
         """Raise if the noise can make ``fault`` certain here. Parameters are taken to be valid."""
         if not fault or (key := (fault, *self.guards)) in self.harmless:
             return

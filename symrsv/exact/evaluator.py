@@ -18,7 +18,7 @@ from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
-from symrsv.exact.ranges import parameter_ranges
+from symrsv.exact.ranges import parameter_ranges, violations
 from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Evidence
 from symrsv.model.question import Question
 
@@ -49,15 +49,7 @@ class Evaluator:
 
     def assumptions(self) -> tuple[tuple[sympy.Basic, str], ...]:
         """Expressions in the parameters that the results take to be 0 or false, each with the reason."""
-        found: list[tuple[sympy.Basic, str]] = []
-        for name, ((low, high), strict) in self.compile.ranges.items():
-            symbol = self.write.symbols.get(name) or sympy.Symbol(name)
-            if low == 0:
-                found.append(
-                    ((sympy.Le if strict else sympy.Lt)(symbol, 0, evaluate=False), f"{name} is too low")
-                )
-            if high == 1:
-                found.append((sympy.Gt(symbol, 1, evaluate=False), f"the probability {name} is above 1"))
+        found = violations(self.compile.ranges, self.write)
         faults = [(fault, reason) for fault, reason in self.law.assumed.items() if fault and is_short(fault)]
         return (*found, *((self.write(fault), reason) for fault, reason in faults[:_MOST_ASSUMPTIONS]))
 

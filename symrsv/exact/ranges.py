@@ -1,49 +1,199 @@
-"""What is known of symbolic parameters: the user's assumptions, and that a draw's arguments are valid."""
+"""What is known of symbolic parameters: what the user assumes, and what the model needs to be valid.
 
-from fractions import Fraction
-from math import inf
-from typing import NamedTuple
+In ``T = Exponential(l*exp(b*X))`` the rate must be positive. It is l in the background and l·exp(b) in the
+foreground, and the exponential is positive, so l > 0. Results may rely on that, and `subs` enforces it.
+"""
 
-from symrsv.core.domains import conditions
-from symrsv.core.terms import ZERO, Apply, Draw, Parameter, is_comparison, is_random, walk
-from symrsv.exact.algebra.bounds import Interval
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, product
+from math import prod
+
+import sympy
+from flint import fmpq
+
+from symrsv.core.assumptions import Assumption
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.functions import find
+from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Term, is_comparison
+from symrsv.exact.algebra.bounds import bounds
+from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.factoring import factors, lowest_terms
+from symrsv.exact.algebra.intervals import as_rational
+from symrsv.exact.algebra.logic import truth
+from symrsv.exact.algebra.polynomial import (
+    PARAMETRIC,
+    Poly,
+    Scalar,
+    atoms_within,
+    factors_in,
+    flags_of,
+    is_constant,
+    is_noisy,
+    is_random,
+    product_of,
+    rational,
+    terms_of,
+)
+from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.algebra.symbols import Known, Link
+from symrsv.exact.sketch import Sketch
 from symrsv.model.question import Question
 
+Ranges = Mapping[str, Known]
+Guards = tuple[Term, ...]
 
-class Range(NamedTuple):
-    ends: Interval
-    never_zero: bool = False
+_MOST_TERMS = 16  # in an inequality worth keeping
+_MOST_LINKS = 20  # of one parameter
+_MOST_DRAWS = 4  # whose extreme values are tried together
 
 
-ANY_REAL = Range((-inf, inf))
-
-
-def parameter_ranges(question: Question) -> dict[str, Range]:
-    zero, ranges = Fraction(0), {}
-    for name in question.symbols.keys() & set(question.outline.parameters):
-        symbol = question.symbols[name]
-        ends = zero if symbol.is_nonnegative else -inf, zero if symbol.is_nonpositive else inf
-        ranges[name] = Range(ends, bool(symbol.is_nonzero))
-    equations = question.problem.equations.values() if question.outline.parameters else ()
-    parts = [part for term in equations for part in walk(term)]
-    # A model that tests a parameter may be guarding against its invalid values.
-    tests = [
-        part for part in parts if isinstance(part, Apply) and is_comparison(part.op) and not is_random(part)
-    ]
-    tested = {part.name for test in tests for part in walk(test) if isinstance(part, Parameter)}
-
-    def at_least_zero(name: str, high: Fraction | float = inf, strict: bool = False) -> None:
-        if name not in tested:
-            (_, known_high), known_strict = ranges.get(name, ANY_REAL)
-            ranges[name] = Range((zero, min(high, known_high)), strict or known_strict)
-
-    for draw in (part for part in parts if isinstance(part, Draw)):
-        for test, _ in conditions(draw.distribution, draw.args):
-            match test.op, test.args:
-                case "<= <=", (_, Parameter(name), _):
-                    at_least_zero(name, Fraction(1))
-                case (">=" | ">", (Parameter(name), _)):
-                    at_least_zero(name, strict=test.op == ">")
-                case "<=", (low, Parameter(name)) if low == ZERO:
-                    at_least_zero(name)
+def parameter_ranges(question: Question) -> dict[str, Known]:
+    """Holds only the parameters of which something is known."""
+    ranges = {name: Known(name, assumption) for name, assumption in question.assumptions.items()}
+    equations = question.problem.equations if question.outline.parameters else {}
+    tests = [test for term in equations.values() for test in _tests(term)]
+    # What the first round learns, such as a > 0, may let the second learn from a*b > 0.
+    for _ in range(2 if tests else 0):
+        sketch, learned, is_open = Sketch(question.problem, ranges), dict(ranges), False
+        for margin, is_strict in _margins(sketch, tests):
+            is_open |= not _learn(learned, margin, is_strict)
+        if learned == ranges or not is_open:
+            return learned
+        ranges = learned
     return ranges
+
+
+def violations(ranges: Ranges, write: Writer) -> list[tuple[sympy.Basic, str]]:
+    """The conditions under which parameters break what was taken to be known, each with the reason."""
+    found: dict[sympy.Basic, str] = {}
+    for name, assumption, links in ranges.values():
+        symbol, reason = write.symbol(name), f"they need {assumption.describe(name)}"
+        for relation, number in assumption.comparisons():
+            found[sympy.Rel(symbol, rational(number), _OPPOSITE[relation], evaluate=False)] = reason
+        if assumption.integer:
+            found[sympy.Ne(symbol, sympy.floor(symbol, evaluate=False), evaluate=False)] = reason
+        for terms, is_strict in sorted(links):
+            margin = sympy.Add(*(rational(c) * prod(write.symbol(x) ** p for x, p in m) for m, c in terms))
+            test = sympy.Rel(margin, 0, "<=" if is_strict else "<", evaluate=False)
+            found[test] = f"they need {margin} {'>' if is_strict else '>='} 0"
+    return list(found.items())
+
+
+_OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "!=": "=="}
+
+
+def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
+    """The comparisons that the equation's steps need, each with the conditions that lead to it."""
+    pending: list[tuple[Term, Guards]] = [(equation, ())]
+    while pending:
+        term, guards = pending.pop()
+        needs: list[Term] = []
+        match term:
+            case Apply("if", (test, then, otherwise)):
+                pending += [
+                    (test, guards),
+                    (then, (*guards, test)),
+                    (otherwise, (*guards, Apply("not", (test,)))),
+                ]
+                continue
+            case Apply("and" | "or" | "vector", args):
+                pending += [(args[0], guards)]
+                continue
+            case Draw(name, args):
+                needs = [test for test, _ in DISTRIBUTIONS[name].rules(*args)]
+            case Apply("**", (base, fmpq() as exponent)) if exponent.q != 1:
+                needs = [Apply(">=" if exponent > 0 else ">", (base, ZERO))]
+            case Apply(op, args) if function := find(op):
+                needs = function.conditions(args)
+        yield from ((test, guards) for test in needs if isinstance(test, Apply) and is_comparison(test.op))
+        pending += [(arg, guards) for arg in (term.args if isinstance(term, BRANCHING) else ())]
+
+
+def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tuple[Scalar, bool]]:
+    """Scalars in the parameters that are positive (True) or not negative (False) if the model is valid."""
+    seen: set[tuple[Scalar, bool]] = set()
+    for test, guards in tests:
+        for world in sketch.worlds(test) if sketch.is_parametric(test) else ():
+            passed = [truth(sketch.value(guard, world)) for guard in guards]
+            # A model that tests a parameter may be guarding against its invalid values.
+            if not all(guard == 1 or _is_coin(guard) for guard in passed):
+                continue
+            sides = [sketch.value(side, world) for side in test.args]
+            for relation, (left, right) in zip(test.op.split(), pairwise(sides), strict=True):
+                key = (right - left if relation[0] == "<" else left - right), len(relation) == 1
+                if relation[0] in "<>" and flags_of(key[0]) & PARAMETRIC and key not in seen:
+                    seen.add(key)
+                    yield key
+                    yield from ((margin, False) for margin in _at_extremes(key[0]))
+
+
+def _is_coin(guard: Scalar) -> bool:
+    """Whether a truth value is that of a single coin flip, which is taken to fall either way."""
+    atoms = {factor for factor, _ in factors_in(guard)}
+    return len(atoms) == 1 and all(f.slot is not None and not any(map(is_random, f.args)) for f in atoms)
+
+
+def _at_extremes(margin: Scalar) -> Iterator[Scalar]:
+    """The margin with its independent, bounded draws at the ends of their ranges."""
+    draws = atoms_within([margin], is_noisy)
+    is_plain = all(
+        draw.slot
+        and bounds(draw.value).is_finite
+        and all(map(is_constant, draw.args))
+        and draw.op != "Categorical"
+        for draw in draws
+    )
+    are_powers = all(type(power) is int and power > 0 for f, power in factors_in(margin) if is_noisy(f))
+    if is_plain and are_powers and 0 < len({draw.slot for draw in draws}) == len(draws) <= _MOST_DRAWS:
+        for ends in product(*(map(as_rational, bounds(draw.value)) for draw in draws)):
+            yield substitute([margin], dict(zip(draws, ends, strict=True)))[0]
+
+
+def _learn(ranges: dict[str, Known], margin: Scalar, is_strict: bool) -> bool:
+    """Adds what follows from the margin's sign, and says whether nothing more could be learned from it."""
+    if type(margin) is not Poly or len(margin.terms) > _MOST_TERMS:
+        return True
+    if signs(margin) <= ({1} if is_strict else {0, 1}):
+        return True
+    margin = _without_known_factors(margin, is_strict)
+    if type(margin) is not Poly or not all(
+        factor.op == "parameter" and type(power) is int and power > 0 for factor, power in factors_in(margin)
+    ):
+        return False
+    terms = {tuple((f.tag.name, int(p)) for f, p in monomial): c for monomial, c in margin.terms.items()}
+    names = {name for monomial in terms for name, _ in monomial}
+    name = min(names)
+    if terms.keys() - {()} == {((name, 1),)}:
+        slope, known = terms[((name, 1),)], ranges.get(name, Known(name))
+        relation = (">" if slope > 0 else "<") + ("" if is_strict else "=")
+        narrowed = known.assumption & Assumption.compared(relation, -terms.get((), ZERO) / slope)
+        # If no value is left, evaluating the model will say which step is undefined.
+        ranges[name] = known if narrowed.is_empty else known._replace(assumption=narrowed)
+        return True
+    if all(len(ranges.get(name, Known(name)).links) < _MOST_LINKS for name in names):
+        for name in sorted(names):
+            known = ranges.get(name, Known(name))
+            ranges[name] = known._replace(links=known.links | {Link(tuple(sorted(terms.items())), is_strict)})
+    return False
+
+
+def _without_known_factors(margin: Poly, is_strict: bool) -> Scalar:
+    """A simpler scalar with the margin's sign."""
+    term, sums = lowest_terms(margin) or factors(margin)
+    if not term:
+        return term
+    ((monomial, number),) = terms_of(term).items()
+    parts = [(product_of([(f, 1)]), power) for f, power in monomial] + list(sums.items())
+    result: Scalar = number
+    for part, power in parts:
+        # A factor of a positive product is not 0, and neither is a divisor.
+        possible = signs(part) - ({0} if is_strict or power < 0 else set())
+        if type(power) is not int or power % 2 == 0:
+            if not is_strict and 0 in possible:
+                return margin
+        elif possible in ({1}, {-1}):
+            result = result * possible.pop()
+        else:
+            result = result * part
+    return result

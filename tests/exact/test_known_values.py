@@ -154,7 +154,7 @@ def test_subs_and_map():
 
 
 def test_phi_behaves_as_a_sympy_function():
-    assert sr.Phi(a).diff(a) == sympy.exp(-(a**2) / 2) / sympy.sqrt(2 * sympy.pi)
+    assert sr.Phi(a).diff(a).rewrite(sympy.exp) == sympy.exp(-(a**2) / 2) / sympy.sqrt(2 * sympy.pi)
     assert float(sr.Phi(1)) == pytest.approx(0.8413447460685429, abs=1e-15)
     assert float(sr.Phi(-30)) == pytest.approx(4.906713927148187e-198, rel=1e-12)
     for modules in ("math", "numpy", "mpmath"):

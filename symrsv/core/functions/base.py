@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, cached_property
 from math import inf
 from pkgutil import resolve_name
@@ -77,10 +78,16 @@ class Definition:
     centre: fmpq | None = None
     """The c for which f(-x) = 2c - f(x), which is 0 for an odd function."""
     is_even: bool = False
+    outward: Literal[1, 0, -1] = 0
+    """For an even function, 1 if it strictly rises with the size of its argument and -1 if it so falls."""
+    positive_on: Span | None = None
+    """Arguments for which it is positive, where its range does not say so."""
     is_whole: bool = False
     """Whether its values are whole numbers."""
     expansion: Form | None = None
     """The same function in terms of others, if exact results should be written in those."""
+    exact: Callable[..., Fraction | float] | None = None
+    """Its code on fractions, if it keeps them rational."""
     kernel: Callable[..., Array] | str | None = None
     """Its code on arrays, or where to find that, as in "scipy.special:ndtr". By default it is lambdified."""
     enclosure: Callable[..., arb] | None = None

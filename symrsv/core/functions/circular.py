@@ -97,6 +97,7 @@ COSH = Definition(
     range=Span(1, inf, "[)"),
     shape="smooth",
     is_even=True,
+    outward=1,
     kernel="numpy:cosh",
     enclosure=arb.cosh,
 )

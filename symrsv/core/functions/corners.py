@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
+from math import ceil, floor
 from pkgutil import resolve_name
 
 import sympy
@@ -26,6 +27,8 @@ ABS = Definition(
     range=NOT_NEGATIVE,
     shape="corner",
     is_even=True,
+    outward=1,
+    exact=abs,
     kernel="numpy:abs",
     enclosure=abs,
 )
@@ -36,6 +39,7 @@ MIN = Definition(
     domain=REALS,
     direction=1,
     shape="corner",
+    exact=min,
     kernel=_across("numpy:minimum"),
     enclosure=lambda *args: reduce(arb.min, args),
 )
@@ -46,6 +50,7 @@ MAX = Definition(
     domain=REALS,
     direction=1,
     shape="corner",
+    exact=max,
     kernel=_across("numpy:maximum"),
     enclosure=lambda *args: reduce(arb.max, args),
 )
@@ -79,6 +84,7 @@ FLOOR = Definition(
     direction=1,
     shape="jump",
     is_whole=True,
+    exact=floor,
     kernel="numpy:floor",
     enclosure=arb.floor,
 )
@@ -89,6 +95,7 @@ CEIL = Definition(
     direction=1,
     shape="jump",
     is_whole=True,
+    exact=ceil,
     kernel="numpy:ceil",
     enclosure=arb.ceil,
 )

@@ -100,6 +100,7 @@ DENSITY = phi.definition = Definition(
     range=Span(0, sympy.Rational(2, 5)),
     shape="smooth",
     is_even=True,
+    outward=-1,
     kernel=_density_array,
     enclosure=lambda x: (-x * x / 2).exp() / (2 * arb.pi()).sqrt(),
 )

@@ -35,6 +35,7 @@ GAMMA = Definition(
     condition=_off_the_poles,
     fault="gamma is infinite at 0 and at the negative whole numbers",
     shape="smooth",
+    positive_on=POSITIVE,
     kernel=_gamma_array,
     enclosure=arb.gamma,
 )
@@ -45,6 +46,7 @@ FACTORIAL = Definition(
     condition=lambda x: _off_the_poles(apply("+", x, ONE)),
     fault="a negative whole number has no factorial",
     shape="smooth",
+    positive_on=Span(-1, inf),
     kernel=lambda x: _gamma_array(x + 1),
     enclosure=lambda x: (x + 1).gamma(),
 )

@@ -50,7 +50,10 @@ class WholeFunction(sympy.Function):
         )
 
     def _eval_expand_multinomial(self, **hints: object) -> sympy.Expr:
-        # `expand` and `simplify` both come here, so that f(x) and f(-x) can cancel.
+        # `simplify` tries this hint by itself, and keeps the result only where it is shorter.
+        if hints.get("mul") is False:
+            return self._eval_expand_func()
+        # `expand` gives it with the others. The function stays whole, but f(x) and f(-x) can cancel.
         (x,), centre = self.args, self.definition.centre
         if not x.could_extract_minus_sign():
             return self

@@ -7,10 +7,10 @@ from flint import fmpq
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symrsv.core.budget import count, foresee, spend
-from symrsv.core.symbols import CategoryName, Phi, switch
+from symrsv.core.symbols import CategoryName
 from symrsv.errors import NoClosedForm, TooLarge
-from symrsv.exact.algebra.bounds import split_logarithms
 from symrsv.exact.algebra.factoring import MOST_TERMS, factors, lowest_terms
+from symrsv.exact.algebra.kinds import KINDS, Kind
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
     Atom,
@@ -23,31 +23,19 @@ from symrsv.exact.algebra.polynomial import (
     factors_in,
     from_terms,
     product_of,
+    rational,
     split,
     terms_of,
     total,
 )
+from symrsv.exact.algebra.zeros import split_logarithms
 
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000
 # A short sum is easier to read expanded, so its factored form must be much shorter; a longer one's, less so.
 _WORTH_FACTORING = (0.7, 0.8)
 
-_FUNCTIONS = {name: getattr(sympy, name) for name in ("log", "sin", "cos", "tan", "tanh", "erf")} | {
-    "Phi": Phi
-}
-_EVALUATED = {"abs": sympy.Abs, "sign": sympy.sign, "floor": sympy.floor, "ceil": sympy.ceiling}
 _RELATIONS = {"pos": sympy.Gt, "nonneg": sympy.Ge, "zero": sympy.Eq}
-
-
-def rational(number: fmpq) -> sympy.Rational:
-    if number.q == 1:
-        return sympy.Integer(int(number.p))
-    return (
-        sympy.S.Half
-        if number == fmpq(1, 2)
-        else sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
-    )
 
 
 class Writer:
@@ -131,54 +119,37 @@ class Writer:
                 rest.append(part * product_of(monomial))
         return [*powers, _exp(self(total(rest)))] if rest else powers
 
-    def _atom(self, factor: Atom) -> sympy.Expr:
-        op = factor.op
-        spend(100)
-        if op in INDICATORS:
-            return self._relation(op, factor.args[0])
-        if op == "if":
-            return self._branches(*factor.args)
-        args = [self(arg) for arg in factor.args]
-        if op in _FUNCTIONS:
-            return _FUNCTIONS[op](*args, evaluate=args[0] in (0, 1))
-        if op in _EVALUATED:
-            return _EVALUATED[op](*args, evaluate=factor.order[0] <= 1 or args[0].is_Rational)
-        match op:
-            case "parameter" | "cell":
-                return self.symbols.get(factor.tag[0]) or sympy.Symbol(factor.tag[0])
-            case "switch":
-                return switch(*factor.tag)
-            case "label":
-                return CategoryName.of(factor.tag)
-            case "call":
-                return self.functions[factor.tag](*args)
-            case "base" | "box" | "exp":
-                return args[0]
-            case "pow":
-                return args[0] ** args[1]
-            case "min" | "max":
-                return (sympy.Min if op == "min" else sympy.Max)(*args, evaluate=False)
-            case "sigmoid":
-                return 1 / (1 + _exp(self(-factor.args[0])))
-            case "probit":
-                return sympy.sqrt(2) * sympy.erfinv(2 * args[0] - 1)
-            case "pi":
-                return sympy.pi
-            case "undefined":
-                return sympy.nan
-            case "quantile":
-                raise NoClosedForm(
-                    "The quantile has no closed form. Use `estimate` (--estimate on the command line)."
-                )
-        return sympy.Symbol("noise")  # only in messages: results have no draws left
+    def symbol(self, name: str) -> sympy.Symbol:
+        return self.symbols.get(name) or sympy.Symbol(name)
 
-    def _relation(self, kind: str, value: Poly) -> sympy.Basic:
+    def function(self, name: str) -> sympy.FunctionClass:
+        return self.functions[name]
+
+    def power(self, base: Scalar, exponent: Scalar) -> sympy.Expr:
+        return self(base) ** self(exponent)
+
+    def _atom(self, factor: Atom) -> sympy.Expr:
+        spend(100)
+        if factor.kind.write:
+            return factor.kind.write(factor, self)
+        if not factor.function:
+            return sympy.Symbol("noise")  # only in messages: results have no draws left
+        form, args = factor.function.form, [self(arg) for arg in factor.args]
+        if factor.op == "exp":
+            return args[0]
+        if not isinstance(form, type):
+            return form(*args)
+        return form(
+            *args, evaluate=len(args) == 1 and factor.function.shape != "smooth" and factor.order[0] <= 1
+        )
+
+    def relation(self, kind: str, value: Poly) -> sympy.Basic:
         spend(1_000)
         left = from_terms({m: c for m, c in value.terms.items() if m and c > 0})
         sides = sorted([self(left), self(left - value)], key=lambda side: isinstance(side, CategoryName))
         return _RELATIONS[kind](*sides, evaluate=max(f.order[0] for f, _ in factors_in(value)) <= 2)
 
-    def _branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
+    def branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
         spend(2_000)
         if as_atom(1 - condition):
             condition, then, otherwise = 1 - condition, otherwise, then
@@ -197,6 +168,29 @@ def _piecewise(then: sympy.Expr, condition: sympy.Basic, otherwise: sympy.Expr) 
 
 def _exp(exponent: sympy.Expr) -> sympy.Expr:
     return sympy.exp(exponent, evaluate=exponent.is_Rational)
+
+
+def _no_quantile(factor: Atom, write: Writer) -> sympy.Expr:
+    raise NoClosedForm("The quantile has no closed form. Use `estimate` (--estimate on the command line).")
+
+
+# Until the draws register themselves.
+for _op, _kind in {
+    "Bernoulli": Kind(
+        binary=True,
+        rebuild=lambda old, args: args[0] if args[0] in (0, 1) else atom(old.op, *args, slot=old.slot).value,
+    ),
+    "uniform": Kind(positive=True, bounds=lambda *_: (0, 1)),
+    "gamma": Kind(positive=True),
+    "Poisson": Kind(whole=True, bounds=lambda *_: (0, float("inf"))),
+    "Binomial": Kind(whole=True, bounds=lambda _, args: (0, args[0].high)),
+    "DiscreteUniform": Kind(whole=True, bounds=lambda _, args: (0, args[0].high)),
+    "Categorical": Kind(whole=True, bounds=lambda _, args: (0, len(args) - 1)),
+    "cell": Kind(bounds=lambda a, _: a.tag[1], write=lambda a, write: write.symbol(a.tag[0])),
+    "undefined": Kind(write=lambda *_: sympy.nan),
+    "quantile": Kind(write=_no_quantile),
+}.items():
+    KINDS.setdefault(_op, _kind)
 
 
 def is_short(value: Scalar) -> bool:

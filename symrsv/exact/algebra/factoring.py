@@ -7,7 +7,6 @@ from flint import fmpq, fmpq_mpoly_ctx
 
 from symrsv.core.budget import spend
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.bounds import divisors, over_common_denominator, vanishes
 from symrsv.exact.algebra.polynomial import (
     Atom,
     Exponent,
@@ -20,6 +19,7 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
+from symrsv.exact.algebra.zeros import divisors, over_common_denominator, vanishes
 
 Factors = tuple[Scalar, dict[Scalar, int]]
 """One term, and the sums that multiply it, each with its power."""

@@ -1,25 +1,32 @@
-"""Powers and the smooth functions, on scalars.
+"""Powers, and the smooth functions that have laws of their own, on scalars.
 
 The evaluator checks domains. These functions give 0 outside them, which is harmless: such a value only
 arises in a branch that is not taken, or in a case of probability 0.
 """
 
 from collections.abc import Callable
-from functools import reduce
 from math import gcd, lcm, prod
+from typing import TypeVar
 
-import sympy
 from flint import fmpq
 
+from symrsv.core.functions import Definition
+from symrsv.core.functions.corners import ABS
+from symrsv.core.functions.elementary import EXP, LOG, PI, SQRT
+from symrsv.core.functions.logistic import SIGMOID
+from symrsv.core.functions.normal import CDF, DENSITY, ERF, PROBIT
 from symrsv.core.terms import ONE, ZERO, rational_power
-from symrsv.exact.algebra.bounds import bounds, is_constant, prime_factors, signs
-from symrsv.exact.algebra.factoring import factors
+from symrsv.exact.algebra.bounds import bounds
+from symrsv.exact.algebra.factoring import cancelled, factors
+from symrsv.exact.algebra.intervals import EVERYTHING, NOT_NEGATIVE
+from symrsv.exact.algebra.kinds import PARTIAL, Kind, register
 from symrsv.exact.algebra.polynomial import (
     Poly,
     Scalar,
     as_atom,
     atom,
     from_terms,
+    is_constant,
     is_random,
     leading,
     product_of,
@@ -27,10 +34,27 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.algebra.zeros import prime_factors
 
 HALF = fmpq(1, 2)
 
 
+Law = TypeVar("Law", bound=Callable[..., Scalar])
+LAWS: dict[Definition, Callable[..., Scalar]] = {}
+
+
+def law_of(function: Definition) -> Callable[[Law], Law]:
+    """Marks the code that takes this function on scalars, in place of the general rules."""
+
+    def mark(law: Law) -> Law:
+        LAWS[function] = law
+        return law
+
+    return mark
+
+
+@law_of(PI)
 def pi() -> Scalar:
     return atom("pi").value
 
@@ -40,7 +64,7 @@ def is_negated(value: Scalar) -> bool:
     return (leading(value) if type(value) is Poly else value) < 0
 
 
-def power(base: Scalar, exponent: Scalar) -> Scalar:
+def power(base: Scalar, exponent: Scalar | int) -> Scalar:
     if type(exponent) is Poly:
         if signs(base) == {1}:
             return exp(exponent * log(base))
@@ -68,10 +92,23 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
     return power(scale, exponent) * product_of([(atom("base", base * (1 / scale)), exponent)])
 
 
+register(
+    "pow",
+    Kind(
+        PARTIAL,
+        bounds=lambda _, args: NOT_NEGATIVE if args[0].low >= 0 else EVERYTHING,
+        rebuild=lambda _, args: power(*args),
+        write=lambda factor, write: write.power(*factor.args),
+    ),
+)
+
+
+@law_of(ABS)
 def absolute(value: Scalar) -> Scalar:
     possible = signs(value)
     if not {-1, 1} <= possible:
         return -value if -1 in possible else value
+    assert type(value) is Poly
     scale = leading(value)
     return atom("abs", value * (1 / scale)).value * abs(scale)
 
@@ -83,7 +120,7 @@ def _power_of_term(base: Poly, exponent: fmpq) -> Scalar:
     # A root distributes over factors that cannot be negative. Whatever is left must not be negative either.
     result, rest = power(abs(coefficient), exponent), []
     for factor, p in monomial:
-        if type(p) is not int or bounds(factor.value)[0] >= 0:
+        if type(p) is not int or bounds(factor.value).low >= 0:
             result *= product_of([(factor, p * exponent)])
         elif p % 2 == 0:
             result *= product_of([(atom("abs", factor.value), p * exponent)])
@@ -100,10 +137,12 @@ def inverse(value: Scalar) -> Scalar:
     return power(value, -ONE)
 
 
+@law_of(SQRT)
 def sqrt(value: Scalar) -> Scalar:
     return power(value, HALF)
 
 
+@law_of(EXP)
 def exp(value: Scalar) -> Scalar:
     result, powers = ONE, []
     for monomial, coefficient in terms_of(value).items():
@@ -124,6 +163,7 @@ def exponent_of(value: Scalar) -> tuple[Scalar, Scalar] | None:
     return coefficient, total(factor.args[0] * p for factor, p in monomial)
 
 
+@law_of(LOG)
 def log(value: Scalar) -> Scalar:
     if type(value) is not Poly:
         return (
@@ -134,76 +174,66 @@ def log(value: Scalar) -> Scalar:
     return atom("log", value).value
 
 
-def _symmetric(op: str, middle: fmpq) -> Callable[[Scalar], Scalar]:
-    """A function with f(-x) = 2·middle - f(x)."""
-
-    def function(value: Scalar) -> Scalar:
-        if not value:
-            return middle
-        return 2 * middle - atom(op, -value).value if is_negated(value) else atom(op, value).value
-
-    return function
-
-
-tanh = _symmetric("tanh", ZERO)
+def reflected(function: Definition, *args: Scalar) -> Scalar:
+    """The call as an atom, which is the same one for x and -x if the function has a symmetry."""
+    if len(args) == 1 and function.centre is not None and not args[0]:
+        return function.centre
+    if len(args) == 1 and (function.is_even or function.centre is not None) and is_negated(args[0]):
+        mirrored = atom(function.name, -args[0]).value
+        return mirrored if function.centre is None else 2 * function.centre - mirrored
+    return atom(function.name, *args).value
 
 
+def undone(function: Definition, value: Scalar) -> Scalar | None:
+    """x, if the value is g(x) for the g that this function undoes."""
+    if type(value) is not Poly or len(value.terms) > 2:
+        return None
+    constant = value.terms.get((), ZERO)
+    for direction in (1, -1):
+        inner = as_atom((value - constant) * direction)
+        if inner and inner.function and inner.function.inverse is function.form:
+            centre = inner.function.centre
+            if (direction == 1 and not constant) or (
+                direction == -1 and centre is not None and constant == 2 * centre
+            ):
+                return inner.args[0] * direction
+    return None
+
+
+@law_of(SIGMOID)
 def sigmoid(value: Scalar) -> Scalar:
-    if is_constant(value) and all(len(m) == 1 and m[0][0].op == "log" for m in terms_of(value)):
+    terms = terms_of(value)
+    is_log_odds = all(len(m) == 1 and m[0][0].function is LOG and m[0][1] == 1 for m in terms)
+    if is_log_odds and (is_constant(value) or [*map(abs, terms.values())] == [1]):
         odds = exp(value)
-        return odds * inverse(1 + odds)
-    return _symmetric("sigmoid", HALF)(value)
+        return cancelled(odds * inverse(1 + odds))
+    return reflected(SIGMOID, value)
 
 
+@law_of(CDF)
 def normal_cdf(value: Scalar) -> Scalar:
-    if (inner := as_atom(value)) and inner.op == "probit":
-        return inner.args[0]
-    return _symmetric("Phi", HALF)(value)
+    if (level := undone(CDF, value)) is not None:
+        return level
+    return reflected(CDF, value) if (level := undone(CDF, -value)) is None else 1 - level
 
 
+@law_of(DENSITY)
 def normal_density(value: Scalar) -> Scalar:
-    return exp(value * value * -HALF) * power(2 * pi(), -HALF)
+    if is_random(value):  # the rules for means know it as an exponential
+        return exp(value * value * -HALF) * power(2 * pi(), -HALF)
+    return reflected(DENSITY, value)
 
 
+@law_of(PROBIT)
 def probit(level: Scalar) -> Scalar:
     if type(level) is fmpq and level <= HALF:
         return ZERO if level == HALF or level <= 0 else -probit(1 - level)
-    return atom("probit", level).value
+    return reflected(PROBIT, level) if (point := undone(PROBIT, level)) is None else point
 
 
+@law_of(ERF)
 def erf(value: Scalar) -> Scalar:
-    return 2 * normal_cdf(value * sqrt(fmpq(2))) - 1 if is_random(value) else _symmetric("erf", ZERO)(value)
-
-
-def _circular(op: str) -> Callable[[Scalar], Scalar]:
-    def function(value: Scalar) -> Scalar:
-        turns = value * inverse(pi())
-        if type(turns) is fmpq and 12 % int(turns.q) == 0:
-            return _from_radicals(getattr(sympy, op)(sympy.pi * sympy.Rational(int(turns.p), int(turns.q))))
-        if is_negated(value):
-            return atom(op, -value).value * (1 if op == "cos" else -1)
-        return atom(op, value).value
-
-    return function
-
-
-def _from_radicals(number: sympy.Expr) -> Scalar:
-    if number.is_Rational:
-        return fmpq(number.p, number.q)
-    parts = [_from_radicals(arg) for arg in number.args]
-    return total(parts) if number.is_Add else prod(parts) if number.is_Mul else reduce(power, parts or [ZERO])
-
-
-SMOOTH: dict[str, Callable[..., Scalar]] = {
-    "exp": exp,
-    "log": log,
-    "sqrt": sqrt,
-    "sigmoid": sigmoid,
-    "tanh": tanh,
-    "Phi": normal_cdf,
-    "probit": probit,
-    "erf": erf,
-    "pi": pi,
-    "pow": power,
-    **{op: _circular(op) for op in ("sin", "cos", "tan")},
-}
+    """The rules for means know it as Phi."""
+    if (inner := undone(ERF, value)) is not None:
+        return inner
+    return 2 * normal_cdf(value * sqrt(fmpq(2))) - 1 if is_random(value) else reflected(ERF, value)

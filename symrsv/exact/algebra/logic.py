@@ -6,21 +6,25 @@ from functools import partial
 
 from flint import fmpq
 
+from symrsv.core.functions.corners import CEIL, FLOOR, MAX, MIN, SIGN
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.bounds import bounds, is_constant, signs
-from symrsv.exact.algebra.factoring import cancelled
-from symrsv.exact.algebra.functions import absolute, is_negated
+from symrsv.exact.algebra.bounds import bounds
+from symrsv.exact.algebra.factoring import cancelled, factors
+from symrsv.exact.algebra.functions import LAWS, is_negated, law_of
+from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
     LABELLED,
     PARTIAL,
     VARIABLE,
+    Exponent,
     Poly,
     Scalar,
     as_atom,
     atom,
     factors_in,
     flags_of,
+    is_constant,
     is_random,
     leading,
     monomial_value,
@@ -28,27 +32,28 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.algebra.symbols import is_whole
+from symrsv.exact.algebra.symbols import label as label
 
 TRUE_FOR = {"pos": {1}, "nonneg": {0, 1}, "zero": {0}}
-_WHOLE = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")
+_MOST_TERMS = 40  # in a comparison that is worth factoring
 _MOST_CONDITIONS = 3  # multiplied out; each further one would double the number of terms
-
-
-def label(text: str) -> Scalar:
-    return atom("label", tag=text).value
 
 
 def indicator(kind: str, value: Scalar) -> Scalar:
     """Whether ``value`` is positive (``"pos"``), not negative (``"nonneg"``) or 0 (``"zero"``)."""
     if type(value) is not Poly or type(value := cancelled(value)) is not Poly:
         return ONE if (value > 0) - (value < 0) in TRUE_FOR[kind] else ZERO
-    factors = {factor for factor, _ in factors_in(value)}
-    if all(factor.op == "label" for factor in factors):
+    atoms = {factor for factor, _ in factors_in(value)}
+    if all(factor.op == "label" for factor in atoms):
         return ZERO
     possible = signs(value)
     if possible <= TRUE_FOR[kind] or not possible & TRUE_FOR[kind]:
         return ONE if possible <= TRUE_FOR[kind] else ZERO
-    if len(factors) == 1 and (only := factors.pop()).binary:
+    if not is_random(value) and (simpler := _by_factors(kind, value)) is not None:
+        return simpler
+    if len(atoms) == 1 and (only := atoms.pop()).binary:
         off = value.terms.get((), ZERO)
         return choose(only.value, indicator(kind, total(value.terms.values())), indicator(kind, off))
     if is_random(value) and (form := as_monotone(value)):
@@ -59,6 +64,35 @@ def indicator(kind: str, value: Scalar) -> Scalar:
     if scale > 0 or kind == "zero":
         return atom(kind, value * (1 / scale)).value
     return 1 - atom("nonneg" if kind == "pos" else "pos", value * (1 / scale)).value
+
+
+def _by_factors(kind: str, value: Poly) -> Scalar | None:
+    """The same test without repeated factors, or those whose sign is known, if there are any."""
+    if flags_of(value) & (VARIABLE | LABELLED) or len(value.terms) > _MOST_TERMS:
+        return None
+    term, sums = factors(value)
+    if not term:
+        return indicator(kind, term)
+    ((monomial, number),) = terms_of(term).items()
+    parts: list[tuple[Scalar, Exponent]] = [
+        *((factor.value, power) for factor, power in monomial),
+        *sums.items(),
+    ]
+    rest: list[Scalar] = []
+    is_simpler = False
+    for part, power in parts:
+        possible = signs(part) if len(parts) > 1 else set()
+        if possible == {1} or (possible == {-1} and type(power) is int):
+            number, is_simpler = -number if possible == {-1} and int(power) % 2 else number, True
+        elif type(power) is not int or power < 0:
+            return None
+        else:
+            least = 1 if kind == "zero" or power % 2 else 2
+            rest, is_simpler = [*rest, part**least], is_simpler or power > least
+    simpler = math.prod(rest, start=number) if is_simpler else value
+    return (
+        indicator(kind, simpler) if simpler != value and len(terms_of(simpler)) <= len(value.terms) else None
+    )
 
 
 def equal(left: Scalar, right: Scalar) -> Scalar:
@@ -132,6 +166,7 @@ def choose(condition: Scalar, then: Scalar, otherwise: Scalar) -> Scalar:
     return otherwise + condition * (then - otherwise)
 
 
+@law_of(SIGN)
 def sign(value: Scalar) -> Scalar:
     possible = signs(value)
     if len(possible) == 1:
@@ -166,8 +201,7 @@ def rounded(op: str, value: Scalar) -> Scalar:
     if type(value) is not Poly:
         return fmpq(getattr(value, op)())
     if all(c.q == 1 for c in value.terms.values()) and all(
-        (factor.binary or factor.op in _WHOLE) and type(power) is int and power > 0
-        for factor, power in factors_in(value)
+        is_whole(factor) and type(power) is int and power > 0 for factor, power in factors_in(value)
     ):
         return value
     ends = bounds(value, 400) if is_constant(value) else bounds(value)
@@ -176,11 +210,22 @@ def rounded(op: str, value: Scalar) -> Scalar:
     return atom(op, value).value
 
 
-CORNERED: dict[str, Callable[..., Scalar]] = {
-    "abs": absolute,
-    "sign": sign,
-    "if": choose,
-    **{op: partial(extreme, op) for op in ("min", "max")},
-    **{op: partial(rounded, op) for op in ("floor", "ceil")},
-    **{kind: partial(indicator, kind) for kind in TRUE_FOR},
-}
+LAWS.update({function: partial(extreme, function.name) for function in (MIN, MAX)})
+LAWS.update({function: partial(rounded, function.name) for function in (FLOOR, CEIL)})
+register(
+    "if",
+    Kind(
+        bounds=lambda _, args: args[1] | args[2],
+        rebuild=lambda _, args: choose(*args),
+        write=lambda factor, write: write.branches(*factor.args),
+    ),
+)
+for _kind in TRUE_FOR:
+    register(
+        _kind,
+        Kind(
+            binary=True,
+            rebuild=lambda old, args: indicator(old.op, args[0]),
+            write=lambda factor, write: write.relation(factor.op, factor.args[0]),
+        ),
+    )

@@ -1,25 +1,20 @@
 """Random scalars a + c·g(x) with g increasing, which thresholds, quantiles and evidence can see through."""
 
 from collections.abc import Callable
+from math import inf
 from typing import NamedTuple
 
+import sympy
 from flint import fmpq
 
+from symrsv.core.functions import Definition, defined
+from symrsv.core.functions.elementary import EXP
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra import functions as f
-from symrsv.exact.algebra.bounds import signs
-from symrsv.exact.algebra.polynomial import Poly, Scalar, is_noisy, is_random, split, total
+from symrsv.exact.algebra.polynomial import Monomial, Poly, Scalar, is_noisy, is_random, split, total
+from symrsv.exact.algebra.signs import signs
 
 Function = Callable[[Scalar], Scalar]
-
-# Each function's inverse, and the ends of its open range.
-_INVERSES: dict[str, tuple[Function, fmpq | None, fmpq | None]] = {
-    "exp": (f.log, ZERO, None),
-    "log": (f.exp, None, None),
-    "sigmoid": (lambda y: f.log(y * f.inverse(1 - y)), ZERO, ONE),
-    "tanh": (lambda y: f.log((1 + y) * f.inverse(1 - y)) * f.HALF, -ONE, ONE),
-    "Phi": (f.probit, ZERO, ONE),
-}
 
 
 class Monotone(NamedTuple):
@@ -29,9 +24,10 @@ class Monotone(NamedTuple):
     scale: Scalar
     inner: Scalar
     function: Function
-    inverse: Function
-    least: fmpq | None = None
-    most: fmpq | None = None
+    inverse: Callable[[Scalar], Scalar | None]
+    least: Scalar | None = None
+    most: Scalar | None = None
+    """The ends of the function's range, where it has them."""
 
     def root(self, assume_valid: bool = False) -> Scalar | None:
         """The value of ``inner`` that makes the whole 0, if there is known (or assumed) to be one."""
@@ -49,11 +45,11 @@ def as_monotone(value: Scalar) -> Monotone | None:
     if len(parts) == 1:
         ((monomial, scale),) = parts.items()
         (factor, power), op = monomial[0], monomial[0][0].op
-        if all(other.op == "exp" for other, _ in monomial):
+        if all(other.function is EXP for other, _ in monomial):
             inner = total(other.args[0] * p for other, p in monomial)
-            return Monotone(shift, scale, inner, f.exp, *_INVERSES[op])
-        if len(monomial) == 1 and op in _INVERSES and power == 1:
-            return Monotone(shift, scale, factor.args[0], f.SMOOTH[op], *_INVERSES[op])
+            return Monotone(shift, scale, inner, f.exp, f.log, ZERO)
+        if len(monomial) == 1 and power == 1 and factor.function and factor.function.inverse:
+            return _as_call(shift, scale, factor.function, factor.args[0])
         inner = factor.args[0] if op == "base" else factor.value
         if len(monomial) == 1 and (op == "base" or power != 1) and signs(inner) == {1}:
             # A negative power is an increasing function of -inner.
@@ -66,7 +62,27 @@ def as_monotone(value: Scalar) -> Monotone | None:
     return _as_odd_power(value, parts)
 
 
-def _as_odd_power(value: Scalar, parts: dict) -> Monotone | None:
+def _as_call(shift: Scalar, scale: Scalar, function: Definition, argument: Scalar) -> Monotone:
+    # Comparisons lie below the general calls, which may be spelled out with them.
+    from symrsv.exact.algebra.calls import call
+    from symrsv.exact.algebra.reading import Reader, applied
+
+    undo, sign = function.inverse, function.direction
+    assert undo is not None
+    named = next((other for other in defined().values() if other.form is undo), None)
+    least, most = (None if end in (inf, -inf) else Reader()(sympy.S(end)) for end in function.range[:2])
+    return Monotone(
+        shift,
+        scale,
+        argument * sign,
+        lambda x: call(function.name, x * sign),
+        lambda y: (call(named.name, y) if named else applied(undo, y)) * sign,
+        least,
+        most,
+    )
+
+
+def _as_odd_power(value: Scalar, parts: dict[Monomial, Scalar]) -> Monotone | None:
     """Recognises an expanded a + c·(z + h)^n with n odd."""
     factors = {factor for monomial in parts for factor, _ in monomial}
     if len(factors) != 1:

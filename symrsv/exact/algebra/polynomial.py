@@ -12,40 +12,45 @@ is base(a + 1)^(-1/2), so that multiplication alone applies the laws of exponent
 import atexit
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, final
 from weakref import WeakValueDictionary
 from zlib import crc32
 
+import sympy
 from flint import fmpq
 
-from symrsv.core.budget import hold, spend
+from symrsv.core.budget import check_clock, hold, spend
+from symrsv.core.functions import find
 from symrsv.core.terms import ONE, ZERO, check_size, rational_power
-
-# What an atom may contain, however deep.
-PARAMETRIC, VARIABLE, LABELLED, PARTIAL = 1, 2, 4, 8
+from symrsv.exact.algebra.intervals import Interval
+from symrsv.exact.algebra.kinds import KINDS, PARAMETRIC, PARTIAL, UNKNOWN, VARIABLE
+from symrsv.exact.algebra.kinds import LABELLED as LABELLED
 
 INDICATORS = ("pos", "nonneg", "zero")
-_BINARY = {*INDICATORS, "Bernoulli", "switch", "flag"}
-_FLAGS = {"parameter": PARAMETRIC, "call": PARAMETRIC, "variable": VARIABLE, "flag": VARIABLE}
-_FLAGS |= {"label": LABELLED, "log": PARTIAL, "tan": PARTIAL, "pow": PARTIAL}
 
-Exponent: TypeAlias = Any  # an int or an fmpq
+Exponent: TypeAlias = int | fmpq
+"""An int wherever it is whole."""
 Monomial: TypeAlias = tuple[tuple["Atom", Exponent], ...]
-Scalar: TypeAlias = Any  # an fmpq or a Poly
 
 
 class Atom:
-    """Made by `atom`, which returns the one object for each value, so atoms compare by identity."""
+    """Made by `atom`, which returns the one object for each value, so atoms compare by identity.
+
+    An atom is a call of a defined `function`, or else has a `kind`, which also says what its `tag` holds.
+    """
 
     order: tuple[int, int, int, int]
 
-    def __init__(self, op: str, args: tuple[Scalar, ...], tag: Any, slot: int | None) -> None:
+    def __init__(self, op: str, args: tuple["Scalar", ...], tag: Any, slot: int | None) -> None:
         self.op, self.args, self.tag, self.slot = op, args, tag, slot
         own = 0 if slot is None else 1 << slot
         # Bit masks of the slots whose noise it holds: standard normals, and all other draws.
         self.normals, self.slots = (own, 0) if op == "normal" else (0, own)
-        self.flags, self.binary = _FLAGS.get(op, 0), op in _BINARY
-        self.bounds: Any = None
+        self.function = find(op) if slot is None else None
+        self.kind = UNKNOWN if self.function else KINDS.get(op, UNKNOWN)
+        self.flags = PARTIAL if self.function and self.function.is_partial else self.kind.flags
+        self.binary = self.kind.binary
+        self.bounds: Interval | None = None
         depth, self.size, digests = 0, 1, []
         for arg in args:
             digest = 0
@@ -74,7 +79,7 @@ _atoms: "WeakValueDictionary[Hashable, Atom]" = WeakValueDictionary()
 atexit.register(_atoms.clear)
 
 
-def atom(op: str, *args: Scalar, tag: Any = None, slot: int | None = None) -> Atom:
+def atom(op: str, *args: "Scalar", tag: Any = None, slot: int | None = None) -> Atom:
     key = op, args, tag, slot
     found = _atoms.get(key)
     if found is None:
@@ -87,6 +92,7 @@ def _factor_flags(factor: Atom, power: Exponent) -> int:
     return factor.flags | PARTIAL * (partial and bool(factor.flags or factor.slots or factor.normals))
 
 
+@final
 class Poly:
     """A scalar that is not rational. Build one with `from_terms`, and never change it."""
 
@@ -106,7 +112,7 @@ class Poly:
     def __eq__(self, other: object) -> bool:
         return type(other) is Poly and self.terms == other.terms
 
-    def __add__(self, other: Scalar) -> Scalar:
+    def __add__(self, other: "Scalar | int") -> "Scalar":
         return total((self, other)) if other else self
 
     __radd__ = __add__
@@ -114,13 +120,13 @@ class Poly:
     def __neg__(self) -> "Poly":
         return self * -1
 
-    def __sub__(self, other: Scalar) -> Scalar:
+    def __sub__(self, other: "Scalar | int") -> "Scalar":
         return self + -other
 
-    def __rsub__(self, other: Scalar) -> Scalar:
+    def __rsub__(self, other: "Scalar | int") -> "Scalar":
         return -self + other
 
-    def __mul__(self, other: Scalar) -> Scalar:
+    def __mul__(self, other: "Scalar | int") -> "Scalar":
         if type(other) is not Poly:
             if other == 1 or not other:
                 return self if other else ZERO
@@ -138,11 +144,13 @@ class Poly:
                     _add_to(product, Poly({monomial: a * b}) * whole if monomial else a * b * whole)
             if pairs > 100_000:
                 hold(len(product))
+            elif pairs > 16:
+                check_clock()  # long coefficients take far longer than their count of steps
         return from_terms(product)
 
     __rmul__ = __mul__
 
-    def __pow__(self, exponent: int) -> Scalar:
+    def __pow__(self, exponent: int) -> "Scalar":
         """A natural power."""
         if len(self.terms) == 1:
             ((monomial, coefficient),) = self.terms.items()
@@ -162,6 +170,19 @@ class Poly:
             "*".join([str(c), *(f"{a.op}[{a.tag}]{a.args}^{power}" for a, power in monomial)])
             for monomial, c in self.terms.items()
         )
+
+
+Scalar: TypeAlias = fmpq | Poly
+
+
+def rational(number: fmpq) -> sympy.Rational:
+    if number.q == 1:
+        return sympy.Integer(int(number.p))
+    return (
+        sympy.S.Half
+        if number.q == 2 == 2 * number.p
+        else sympy.Rational.from_coprime_ints(int(number.p), int(number.q))
+    )
 
 
 def terms_of(value: Scalar) -> dict[Monomial, fmpq]:
@@ -254,6 +275,10 @@ def is_noisy(factor: Atom) -> bool:
 
 def is_random(value: Scalar) -> bool:
     return type(value) is Poly and any(is_noisy(factor) for factor, _ in factors_in(value))
+
+
+def is_constant(value: Scalar) -> bool:
+    return not (is_random(value) or flags_of(value) & (PARAMETRIC | VARIABLE))
 
 
 def as_atom(value: Scalar) -> Atom | None:

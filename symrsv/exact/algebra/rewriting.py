@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-from symrsv.exact.algebra.functions import SMOOTH, power
-from symrsv.exact.algebra.logic import CORNERED
+from symrsv.exact.algebra.calls import call
+from symrsv.exact.algebra.functions import power
 from symrsv.exact.algebra.polynomial import Atom, Scalar, atom, atoms_within, split, total
-
-FUNCTIONS = SMOOTH | CORNERED
 
 
 def rebuild(old: Atom, args: Sequence[Scalar]) -> Scalar:
     """The atom's operation on other arguments."""
-    if old.op in FUNCTIONS:
-        return FUNCTIONS[old.op](*args)
-    if old.op in ("base", "box") or (old.op == "Bernoulli" and args[0] in (0, 1)):
-        return args[0]
+    if old.function:
+        return call(old.op, *args)
+    if old.kind.rebuild:
+        return old.kind.rebuild(old, args)
     return atom(old.op, *args, tag=old.tag, slot=old.slot).value
 
 
