@@ -270,7 +270,7 @@ def test_a_sum_of_10000_terms():
         lambda: flow("Y = " + "(" * 100_000 + "X" + ")" * 100_000),
         lambda: flow("Y = " + "-" * 100_000 + "X"),
         lambda: flow(*shapes.chain(100, "{p}**2 + 2")),
-        lambda: flow(*shapes.chain(100, "tanh({p})")),
+        lambda: flow(*shapes.chain(100, "tanh({p})")).total,
         lambda: flow(f"function f; Y = f({', '.join(f'X{i}' for i in range(60))})"),
         lambda: flow(*shapes.dense(8), method="recursion"),
         lambda: flow(*shapes.dense(7), method="monomials", budget=0.2),
