@@ -212,7 +212,7 @@ def test_resamples_solved_together_equal_those_solved_one_by_one(monkeypatch):
 
     together = errors().edges
     assert len(together) == 4 and min(together.values()) > 0
-    monkeypatch.setattr("symrsv.identification.tables.MAX_CELLS", 100)
+    monkeypatch.setattr("symrsv.identification.grids.MAX_CELLS", 100)
     assert errors().edges == pytest.approx(together)
     monkeypatch.setattr("symrsv.identification.attribution.bootstrap._CELLS_AT_ONCE", 1)
     assert errors().edges == pytest.approx(together)

@@ -1,8 +1,8 @@
 """Which nodes may share a hidden cause: the one thing that sets a diagram apart from a MAG or a PAG."""
 
 from symrsv.graphs.structure import (
+    Relation,
     Structure,
-    Table,
     closure,
     components,
     image,
@@ -12,12 +12,12 @@ from symrsv.graphs.structure import (
 
 
 class Confounding:
-    """A diagram, in which exactly the edges ``<->`` are confounded."""
+    """A diagram or a CPDAG, in which exactly the edges ``<->`` are confounded."""
 
     def __init__(self, graph: Structure) -> None:
         self.graph = graph
-        self.unconfounded: Table = graph.children
-        self.links: Table = graph.spouses
+        self.unconfounded: Relation = graph.children
+        self.links: Relation = graph.spouses
 
     def component(self, nodes: int, within: int) -> int:
         """The c-component of some nodes in an induced subgraph."""
@@ -40,7 +40,7 @@ class Confounding:
 class PossibleConfounding(Confounding):
     """A MAG or a PAG, in which every edge but the visible ones may be confounded."""
 
-    def __init__(self, graph: Structure, visible: Table) -> None:
+    def __init__(self, graph: Structure, visible: Relation) -> None:
         super().__init__(graph)
         visible_parents = transposed(visible)
         self.unconfounded = visible

@@ -1,5 +1,10 @@
 """From a diagram to its MAG and its PAG, and back to the members of the class.
 
+Data show independences, and many diagrams have the same ones. The diagram ``A -> C; B -> C; C -> D`` is its
+own MAG. Its PAG is ``A o-> C; B o-> C; C --> D``: A and B are independent until C is given, which puts two
+arrowheads at C, and C separates them from D, which puts a tail there. The circles stay, since ``A <-> C``
+would give the same independences.
+
 References: Richardson and Spirtes, "Ancestral graph Markov models" (2002); Zhang, "On the completeness of
 orientation rules for causal discovery in the presence of latent confounders and selection bias" (2008).
 """
@@ -9,8 +14,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from symrsv.graphs.structure import (
+    Relation,
     Structure,
-    Table,
     closure,
     components,
     either,
@@ -65,7 +70,7 @@ def is_ancestral(graph: Structure) -> bool:
     )
 
 
-def visible_children(graph: Structure) -> Table:
+def visible_children(graph: Structure) -> Relation:
     """The edges A --> B with a collider path into A, through parents of B, from a node not adjacent to B."""
     visible = [0] * graph.size
     for child, parents in enumerate(graph.parents):
@@ -93,18 +98,13 @@ class _Marks:
 
     def __init__(self, mag: Structure) -> None:
         self.mag, self.neighbours = mag, mag.neighbours
+        self.strangers, self.has_strangers = mag.strangers, mag.has_strangers
         self.arrows_in, self.arrows_out = [0] * mag.size, [0] * mag.size
         self.parents, self.children, self.spouses = [0] * mag.size, [0] * mag.size, [0] * mag.size
         for node, arrows in enumerate(mag.arrows_in):
             for other in members(arrows):
                 if arrows & self.strangers(other):
                     self.reveal(node, other)
-
-    def strangers(self, node: int) -> int:
-        return ~(self.neighbours[node] | 1 << node)
-
-    def has_strangers(self, nodes: int) -> bool:
-        return any(nodes & self.strangers(node) for node in members(nodes))
 
     def circles_at(self, node: int) -> int:
         return self.neighbours[node] & ~self.arrows_in[node] & ~self.children[node]
@@ -170,19 +170,9 @@ class _Marks:
     def undecided(self, a: int) -> int:
         return self.arrows_out[a] & self.mag.children[a] & ~self.children[a]
 
-    def routes(self, onward: Table, start: int, first: int) -> int:
+    def routes(self, onward: Relation, start: int, first: int) -> int:
         """The ends of the uncovered, potentially directed paths that begin with one edge."""
-        reached = 1 << first
-        taken: dict[int, int] = {}
-        pending = [(start, first)]
-        while pending:
-            previous, node = pending.pop()
-            steps = onward[node] & self.strangers(previous) & ~(1 << start) & ~taken.get(node, 0)
-            if steps:
-                taken[node] = taken.get(node, 0) | steps
-                reached |= steps
-                pending.extend((node, step) for step in members(steps))
-        return reached
+        return self.mag.unshielded_ends(onward, [(start, first)], within=~(1 << start))
 
 
 def oriented(pag: Structure, priority: Sequence[int] = ()) -> Structure:

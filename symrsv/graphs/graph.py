@@ -1,209 +1,311 @@
-"""What every kind of causal graph has: named nodes and edges, constructors, text and equality."""
+"""The questions that every kind of causal graph answers."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from itertools import combinations
+from typing import TYPE_CHECKING, Self
 
-from symrsv.core.inputs import FilePath, suggestion
-from symrsv.errors import InvalidGraph
-from symrsv.formats.graphs.objects import from_causal_learn, from_edges, from_matrix, from_networkx
+from symrsv.core.inputs import FilePath
+from symrsv.errors import InvalidGraph, NotApplicable, TooLarge
+from symrsv.graphs import separation
+from symrsv.graphs.adjustment import BackDoors, doubtful_edge
+from symrsv.graphs.base import NamedGraph, Names
 from symrsv.graphs.confounding import Confounding
-from symrsv.graphs.listing import EDGE_MARKS, Edge, Listing, edge_text, name_of, quoted
-from symrsv.graphs.structure import Structure, closure, components, image, mask_of, members
-from symrsv.graphs.text import parse_graph_text
+from symrsv.graphs.listing import Edge
+from symrsv.graphs.structure import Structure, image
 
-Names = str | Iterable[Any]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
+MAX_NODES_FOR_INDEPENDENCES = 1_500
 
-def natural_key(name: str) -> tuple[list[Any], str]:
-    """A sort key that puts X2 before X10."""
-    parts = re.split("([0-9]+)", name)
-    return [(len(part), part) if place % 2 else part for place, part in enumerate(parts)], name
+Positions = Mapping[str, tuple[float, float]]
 
 
-def name_list(names: Any) -> list[str]:
-    """The names meant by one name, one symbol, or a collection of them."""
-    if names is None:
-        return []
-    single = isinstance(names, str) or not isinstance(names, Iterable)
-    return [name_of(name) for name in ([names] if single else names)]
-
-
-class Graph:
-    """What diagrams, MAGs and PAGs share. A graph is immutable, and ``str(graph)`` parses back to it.
-
-    Wherever a method takes nodes, it takes one name or several.
-    """
-
-    kind: ClassVar[str]
-    title: ClassVar[str]
-
-    def __init__(self, text: str | Listing) -> None:
-        if not isinstance(text, str | Listing):
-            name = type(self).__name__
+def distinct_sets(graph: NamedGraph, required: Mapping[str, Names], **optional: Names) -> list[int]:
+    """The masks of a query's sets, which must not overlap. The keys name them in messages."""
+    masks = {role: graph.mask(nodes) for role, nodes in {**required, **optional}.items()}
+    for role in required:
+        if not masks[role]:
+            raise InvalidGraph(f"The {role} is empty. Name at least one node.")
+    for first, second in combinations(masks, 2):
+        if shared := masks[first] & masks[second]:
             raise InvalidGraph(
-                f'{name} takes text such as "A -> B; B -> C". For other input use {name}.from_edges, '
-                "from_networkx, from_matrix or from_causal_learn, or read_graph for a file."
+                f"The {first} and the {second} nodes overlap in {graph.listed(shared)}. Keep each node in "
+                "one."
             )
-        listing = parse_graph_text(text) if isinstance(text, str) else text
-        self._nodes, self._edges = tuple(listing.nodes), tuple(listing.edges)
-        # Numbering by name makes every answer independent of the order in which the graph was written.
-        self.names = tuple(sorted(self._nodes, key=natural_key))
-        self._numbers = {name: number for number, name in enumerate(self.names)}
-        tables = {edge: [0] * len(self.names) for edge in EDGE_MARKS}
-        for first, edge, second in self._edges:
-            if edge.startswith("o") and self.kind != "pag":
-                raise InvalidGraph(
-                    f"{edge_text((first, edge, second))} has a circle, which a {self.title} cannot have. "
-                    "Read the graph as a PAG."
-                )
-            a, b = self._numbers[first], self._numbers[second]
-            tables[edge][a] |= 1 << b
-            if edge in ("<->", "o-o"):
-                tables[edge][b] |= 1 << a
-        self.structure = Structure(*tables.values())
-        self._finish(listing)
+    return list(masks.values())
 
-    def _finish(self, listing: Listing) -> None:
-        """Check what is particular to this kind of graph."""
-        raise NotImplementedError
 
-    @classmethod
-    def from_structure(cls, structure: Structure, like: Graph) -> Self:
-        """A graph on the nodes of ``like``, with edges that are known to be valid."""
-        graph = cls.__new__(cls)
-        graph._nodes, graph.names, graph._numbers = like._nodes, like.names, like._numbers
-        graph.structure = structure
-        return graph
-
-    @classmethod
-    def from_edges(cls, edges: Iterable[Sequence[Any]], nodes: Iterable[Any] = (), **options: Any) -> Self:
-        """From triples such as ``("A", "o->", "B")``, or pairs for ``-->``. ``nodes`` may add lone ones."""
-        return cls(from_edges(edges, nodes), **options)
-
-    @classmethod
-    def from_networkx(cls, graph: Any, **options: Any) -> Self:
-        """From a ``DiGraph`` or ``MultiDiGraph``. An edge is ``-->`` or else its ``edge`` attribute."""
-        return cls(from_networkx(graph), **options)
-
-    @classmethod
-    def from_causal_learn(cls, graph: Any, **options: Any) -> Self:
-        """From a graph object of causal-learn, such as the first result of its ``fci``."""
-        return cls(from_causal_learn(graph), **options)
-
-    @classmethod
-    def from_matrix(cls, matrix: Any, names: Sequence[Any] | None = None, coding: str | None = None) -> Self:
-        """From a matrix of edge marks in the ``"causal-learn"`` or the ``"pcalg"`` coding."""
-        return cls(from_matrix(matrix, names, coding))
-
-    @cached_property
-    def _edges(self) -> tuple[Edge, ...]:
-        return tuple(self._edges_of(self.structure))
-
-    def _edges_of(self, structure: Structure) -> Iterator[Edge]:
-        return (
-            (self.names[a], edge, self.names[b])
-            for a in range(len(self.names))
-            for edge, table in zip(EDGE_MARKS, structure.tables, strict=True)
-            for b in members(table[a])
-            if a < b or edge in ("-->", "o->")
-        )
+class Graph(NamedGraph):
+    """What diagrams, CPDAGs, MAGs and PAGs share. Wherever a method takes nodes, it takes one or several."""
 
     @cached_property
     def confounding(self) -> Confounding:
+        """Which nodes may share a hidden cause, as the algorithms hold it."""
         return Confounding(self.structure)
 
-    @property
-    def nodes(self) -> list[str]:
-        return list(self._nodes)
+    def representative(self) -> Structure:
+        """The edges of one diagram that the graph stands for. An invalid graph raises ``InvalidGraph``.
 
-    @property
-    def edges(self) -> list[Edge]:
-        """Triples such as ``("A", "o->", "B")``; the edge is ``-->``, ``<->``, ``o->`` or ``o-o``."""
-        return list(self._edges)
+        Examples
+        --------
+        >>> sr.CPDAG("A --- B").representative() == sr.Diagram("A -> B").structure
+        True
+        """
+        return self.structure
 
-    def mask(self, nodes: Names) -> int:
-        """A set of nodes as the algorithms hold it: bit ``i`` stands for ``names[i]``."""
-        names = name_list(nodes)
-        for name in names:
-            if name not in self._numbers:
-                advice = (
-                    suggestion(name, self.names)
-                    or f" Its nodes are {self.listed(self.structure.everything)}."
-                )
-                raise InvalidGraph(f"The {self.title} has no node {quoted(name)}.{advice}")
-        return mask_of(self._numbers[name] for name in names)
+    def separated(self, a: Names, b: Names, given: Names = ()) -> bool:
+        """Whether no path between two sets is open, so that they are independent given a third.
 
-    def named(self, mask: int) -> list[str]:
-        return [self.names[node] for node in members(mask)]
+        A path is open if each collider on it (a node at which two arrowheads meet) is given or has a given
+        descendant, and no other node on it is given.
 
-    def listed(self, mask: int) -> str:
-        """A set of nodes as text for a message."""
-        names = [quoted(name) for name in self.named(mask)]
-        return ", ".join(names if len(names) <= 20 else [*names[:20], f"and {len(names) - 20} more"])
+        Parameters
+        ----------
+        a, b : name or names
+        given : name or names, optional
+
+        Examples
+        --------
+        >>> collider = sr.Diagram("A -> C <- B")
+        >>> collider.separated("A", "B"), collider.separated("A", "B", given="C")
+        (True, False)
+        """
+        sets = distinct_sets(self, {"first set": a, "second set": b}, given=given)
+        return separation.separated(self.representative(), *sets)
+
+    def open_path(self, a: Names, b: Names, given: Names = ()) -> list[str] | None:
+        """The nodes of a shortest open path from ``a`` to ``b``, or None if the two are separated.
+
+        Parameters
+        ----------
+        a, b : name or names
+        given : name or names, optional
+
+        Examples
+        --------
+        >>> sr.Diagram("A -> C <- B; C -> D").open_path("A", "B", given="D")
+        ['A', 'C', 'B']
+        """
+        sets = distinct_sets(self, {"first set": a, "second set": b}, given=given)
+        path = separation.open_path(self.representative(), *sets)
+        return None if path is None else [self.names[node] for node in path]
+
+    def independences(self) -> list[tuple[str, str, set[str]]]:
+        """For each pair that some set separates, ``(a, b, a minimal such set)``. Data can test each.
+
+        Examples
+        --------
+        >>> sr.Diagram("A -> B -> C").independences()
+        [('A', 'C', {'B'})]
+        """
+        if len(self.names) > MAX_NODES_FOR_INDEPENDENCES:
+            raise TooLarge(
+                f"Independences are listed for at most {MAX_NODES_FOR_INDEPENDENCES:,} nodes. Ask about the "
+                "pairs that you need with separated(a, b, given)."
+            )
+        return [
+            (self.names[a], self.names[b], set(self.named(given)))
+            for a, b, given in separation.independences(self.representative())
+        ]
+
+    def is_adjustment_set(self, treatment: Names, outcome: Names, nodes: Names) -> bool:
+        """Whether adjusting for some nodes gives the effect, in every diagram that the graph stands for.
+
+        Parameters
+        ----------
+        treatment, outcome : name or names
+        nodes : name or names
+            The set Z in P(y | do(x)) = Σ_z P(y | x, z) P(z). It may be empty.
+
+        Examples
+        --------
+        >>> diagram = sr.Diagram("Z -> X -> M -> Y; Z -> Y")
+        >>> [diagram.is_adjustment_set("X", "Y", nodes) for nodes in ([], ["Z"], ["Z", "M"])]
+        [False, True, False]
+        """
+        back_doors, mask = self._back_doors(treatment, outcome), self.mask(nodes)
+        return back_doors is not None and back_doors.are_blocked_by(mask)
+
+    def adjustment_sets(self, treatment: Names, outcome: Names, kind: str = "minimal") -> Iterator[set[str]]:
+        """The sets that one may adjust for, one at a time. There may be none, or exponentially many.
+
+        Parameters
+        ----------
+        treatment, outcome : name or names
+        kind : {"minimal", "all", "optimal"}
+            The sets with no node to spare; every set; or the one whose estimate has the least variance. The
+            last needs a CPDAG or a diagram without ``<->``, and a causal path to the outcome.
+
+        Examples
+        --------
+        >>> diagram = sr.Diagram("X <- A -> B -> Y; X -> Y")
+        >>> list(diagram.adjustment_sets("X", "Y"))
+        [{'A'}, {'B'}]
+        >>> list(diagram.adjustment_sets("X", "Y", kind="optimal"))
+        [{'B'}]
+        """
+        searches = {
+            "minimal": BackDoors.minimal_sets,
+            "all": BackDoors.all_sets,
+            "optimal": BackDoors.optimal_sets,
+        }
+        if not isinstance(kind, str) or kind not in searches:
+            raise InvalidGraph(f'The kind of set is "minimal", "all" or "optimal", not {kind!r}.')
+        if kind == "optimal" and (self.kind in ("mag", "pag") or any(self.structure.spouses)):
+            raise NotApplicable(
+                "Where there may be hidden causes, the set with the least variance can depend on the "
+                'distribution. Use kind="minimal" or "all".'
+            )
+        back_doors = self._back_doors(treatment, outcome)
+        return (set(self.named(mask)) for mask in (searches[kind](back_doors) if back_doors else ()))
+
+    def _back_doors(self, treatment: Names, outcome: Names) -> BackDoors | None:
+        """The paths to block, or None if the graph is not amenable to adjustment."""
+        ends = distinct_sets(self, {"treatment": treatment, "outcome": outcome})
+        member = self.representative()
+        return None if doubtful_edge(self.confounding, *ends) else BackDoors(self.structure, member, *ends)
+
+    def instruments(self, treatment: Names, outcome: Names) -> dict[str, set[str]]:
+        """In a diagram, each instrument with the set to condition on.
+
+        Given that set, an instrument is connected to the treatment, and to the outcome only through the
+        treatment's effect. Neither holds the outcome, a mediator or a descendant of one of those.
+
+        Parameters
+        ----------
+        treatment, outcome : name
+
+        Examples
+        --------
+        >>> sr.Diagram("Z -> X -> Y; X <-> Y; Z <- W -> Y").instruments("X", "Y")
+        {'Z': {'W'}}
+        """
+        if self.kind != "diagram":
+            raise NotApplicable(
+                f"Instruments are found in a diagram. Choose one that this {self.title} allows."
+            )
+        ends = distinct_sets(self, {"treatment": treatment, "outcome": outcome})
+        if sum(ends).bit_count() > 2:
+            raise InvalidGraph("An instrument is for one treatment and one outcome. Name one node as each.")
+        found = BackDoors(self.structure, self.structure, *ends).instruments()
+        return {self.names[node]: set(self.named(given)) for node, given in found}
 
     def possible_children(self, nodes: Names) -> set[str]:
-        """The neighbours whose edge has no arrowhead at the node. In a diagram or a MAG, the children."""
+        """The neighbours whose edge has no arrowhead at the node. In a diagram or a MAG, the children.
+
+        Parameters
+        ----------
+        nodes : name or names
+
+        Examples
+        --------
+        >>> sr.PAG("A o-> C; B o-> C").possible_children("A")
+        {'C'}
+        """
         return set(self.named(image(self.structure.possible_children, self.mask(nodes))))
 
     def possible_ancestors(self, nodes: Names) -> set[str]:
-        """The nodes themselves, and those with a path to them on which no arrowhead points back."""
-        return set(self.named(closure(self.structure.possible_parents, self.mask(nodes))))
+        """The nodes themselves, and those from which a directed path may lead to one of them.
+
+        Parameters
+        ----------
+        nodes : name or names
+
+        Examples
+        --------
+        >>> sorted(sr.CPDAG("A --- B; B --> C; A --> C").possible_ancestors("B"))
+        ['A', 'B']
+        """
+        return set(self.named(self.structure.above(self.mask(nodes))))
 
     def possible_descendants(self, nodes: Names) -> set[str]:
-        """The nodes of which one of these is a possible ancestor."""
-        return set(self.named(closure(self.structure.possible_children, self.mask(nodes))))
+        """The nodes of which one of these is a possible ancestor.
+
+        Parameters
+        ----------
+        nodes : name or names
+
+        Examples
+        --------
+        >>> sorted(sr.Diagram("A -> B -> C").possible_descendants("B"))
+        ['B', 'C']
+        """
+        return set(self.named(self.structure.below(self.mask(nodes))))
 
     def visible_edges(self) -> list[Edge]:
-        """The edges ``-->`` that cannot be confounded. In a diagram, those with no ``<->`` beside them."""
+        """The edges ``-->`` that cannot be confounded. In a diagram, those with no ``<->`` beside them.
+
+        Examples
+        --------
+        >>> sr.MAG("A -> B -> C").visible_edges()
+        [('B', '-->', 'C')]
+        """
         sure, links, number = self.confounding.unconfounded, self.confounding.links, self._numbers
         return [
             edge
             for edge in self._edges
-            if (sure[number[edge[0]]] & ~links[number[edge[0]]]) >> number[edge[2]] & 1
+            if edge[1] == "-->" and (sure[number[edge[0]]] & ~links[number[edge[0]]]) >> number[edge[2]] & 1
         ]
 
     def subgraph(self, nodes: Names) -> Self:
-        """The subgraph induced by some nodes."""
+        """Some nodes with the edges among them.
+
+        In a MAG or a PAG, the edges stay visible if they are visible here. The result is then not the graph
+        of those nodes' own class, so ``identify`` does not take it.
+
+        Parameters
+        ----------
+        nodes : name or names
+
+        Examples
+        --------
+        >>> sr.Diagram("A -> B -> C").subgraph(["A", "B"])
+        Diagram('A --> B')
+        """
         kept = set(self.named(self.mask(nodes)))
         edges = (edge for edge in self._edges if edge[0] in kept and edge[2] in kept)
-        return self.from_edges(edges, (node for node in self._nodes if node in kept))
+        part = self.from_edges(edges, (node for node in self._nodes if node in kept))
+        part._inherit(self)
+        return part
 
-    def representative(self) -> Structure:
-        """The edges of one diagram that the graph stands for. An invalid graph raises ``InvalidGraph``."""
-        return self.structure
+    def _inherit(self, whole: Self) -> None:
+        """Keep what a subgraph knows only from the whole graph."""
 
-    def plot(self, path: FilePath | None = None) -> Any:
-        """Draw the graph, and save the picture if there is a ``path``. Needs the ``plot`` extra."""
+    def plot(
+        self,
+        path: FilePath | None = None,
+        *,
+        highlight: Sequence[str] | None = None,
+        positions: Positions | None = None,
+        direction: str | None = None,
+    ) -> Figure:
+        """Draw the graph. This needs the ``plot`` extra.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            An SVG, PNG or PDF file to save the picture in.
+        highlight : list of names, optional
+            The nodes of a path to mark, such as `open_path` gives.
+        positions : mapping, optional
+            Each node's ``(x, y)``.
+        direction : str, optional
+            Which way the edges run, such as ``"LR"`` for left to right or ``"TB"`` for top to bottom.
+
+        Examples
+        --------
+        >>> diagram = sr.Diagram("X <- Z -> Y")
+        >>> figure = diagram.plot(highlight=diagram.open_path("X", "Y"))
+        """
         from symrsv.display.pictures import plot_graph
 
         return plot_graph(self, path)
 
-    def _repr_png_(self) -> Any:
+    def _repr_png_(self) -> object:
         from symrsv.display.notebook import graph_png
 
         return graph_png(self)
-
-    def _parts(self, table: Sequence[int]) -> list[set[str]]:
-        return [set(self.named(part)) for part in components(table, self.structure.everything)]
-
-    def _statements(self) -> list[str]:
-        joined = {node for a, _, b in self._edges for node in (a, b)}
-        return [*map(edge_text, self._edges), *(quoted(node) for node in self._nodes if node not in joined)]
-
-    def __str__(self) -> str:
-        return "\n".join(self._statements())
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({'; '.join(self._statements())!r})"
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Graph):
-            return NotImplemented
-        return (self.kind, self.names, self.structure) == (other.kind, other.names, other.structure)
-
-    def __hash__(self) -> int:
-        return hash((self.kind, self.names, self.structure))

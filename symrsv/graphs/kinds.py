@@ -1,32 +1,37 @@
-"""The three kinds of causal graph, and the notions that belong to each.
+"""The four kinds of causal graph. Diagrams and CPDAGs are defined here, and MAGs and PAGs in ``ancestral``.
 
-A *diagram* states every direct cause (``-->``) and every hidden common cause (``<->``). A *MAG* stands for
-all the diagrams with the same independences and the same ancestors; a *PAG* for all the MAGs with the same
-independences, with a circle wherever they disagree. Data alone can teach no more than the PAG.
-
-Numbered definitions are those of Jaber, Zhang and Bareinboim, "On causal identification under Markov
-equivalence" (IJCAI 2019).
+A *diagram* states every direct cause (``-->``) and every hidden common cause (``<->``). A *CPDAG* stands for
+the diagrams without hidden causes that have the same independences, with ``---`` wherever they disagree.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Self
 
-from symrsv.errors import InvalidGraph
-from symrsv.formats.graphs.objects import from_edges
-from symrsv.graphs import equivalence, validity
-from symrsv.graphs.confounding import Confounding, PossibleConfounding
-from symrsv.graphs.graph import Graph, Names
-from symrsv.graphs.listing import Edge, Listing, edge_text, quoted
+from symrsv.errors import InvalidGraph, NotApplicable
+from symrsv.graphs import equivalence, orientation, validity
+from symrsv.graphs.ancestral import MAG, PAG
+from symrsv.graphs.base import Names
+from symrsv.graphs.graph import Graph
+from symrsv.graphs.listing import Listing, edge_text, excerpt, quoted
 from symrsv.graphs.structure import Structure
 
 
 class Diagram(Graph):
     """A causal diagram: ``A -> B`` is a direct cause, and ``A <-> B`` a hidden common cause.
 
-    ``hidden`` names nodes to project out: ``Diagram("U -> A; U -> B", hidden=["U"])`` is ``A <-> B``.
+    Parameters
+    ----------
+    text : str
+        Edges, chains of edges or lone nodes, one a line or split by ``;``.
+    hidden : name or names, optional
+        Nodes that are not observed. They give way to the edges that they imply.
+
+    Examples
+    --------
+    >>> sr.Diagram("U -> X -> Y; U -> Y", hidden="U")
+    Diagram('X --> Y; X <-> Y')
     """
 
     kind = title = "diagram"
@@ -37,178 +42,164 @@ class Diagram(Graph):
         if removed:
             edges = self._edges_of(equivalence.latent_projection(self.structure, removed))
             observed = (node for node in self._nodes if not removed >> self._numbers[node] & 1)
-            super().__init__(from_edges(edges, observed))
+            super().__init__(Listing.of(edges, observed))
 
     def _finish(self, listing: Listing) -> None:
         if cycle := validity.directed_cycle(self.structure, self.names):
             raise InvalidGraph(f"{cycle} Remove one of its edges; for a hidden common cause, write <->.")
 
     def hide(self, nodes: Names) -> Diagram:
-        """The diagram of the other nodes, when these are not observed (the latent projection)."""
+        """The diagram of the other nodes, when these are not observed (the latent projection).
+
+        Parameters
+        ----------
+        nodes : name or names
+
+        Examples
+        --------
+        >>> sr.Diagram("X -> M -> Y").hide("M")
+        Diagram('X --> Y')
+        """
         return self.from_edges(self._edges, self._nodes, hidden=nodes)
 
     def c_components(self) -> list[set[str]]:
-        """Definition 1: the sets of nodes that paths of ``<->`` edges join."""
+        """The sets of nodes that paths of ``<->`` edges join.
+
+        Examples
+        --------
+        >>> sr.Diagram("X -> M -> Y; X <-> Y").c_components() == [{"M"}, {"X", "Y"}]
+        True
+        """
         return self._parts(self.structure.spouses)
 
+    def to_cpdag(self) -> CPDAG:
+        """What PC or GES would learn from unlimited data that this diagram, with no ``<->``, generated.
+
+        Examples
+        --------
+        >>> sr.Diagram("A -> B -> C <- D").to_cpdag()
+        CPDAG('A --- B; B --> C; D --> C')
+        """
+        for edge in self._edges:
+            if edge[1] == "<->":
+                raise NotApplicable(
+                    f"A CPDAG has no hidden causes, and {edge_text(edge)} is one. Use to_pag()."
+                )
+        return CPDAG._from_structure(orientation.cpdag_of(self.structure), self)
+
     def to_mag(self) -> MAG:
-        """The MAG with the same independences and the same ancestors."""
-        return MAG.from_structure(equivalence.mag_of(self.structure), self)
+        """The MAG with the same independences and the same ancestors.
+
+        Examples
+        --------
+        >>> sr.Diagram("Z -> X -> Y; X <-> Y").to_mag()
+        MAG('X --> Y; Z --> X; Z --> Y')
+        """
+        return MAG._from_structure(equivalence.mag_of(self.structure), self)
 
     def to_pag(self) -> PAG:
-        """What FCI would learn from unlimited data that this diagram generated."""
+        """What FCI would learn from unlimited data that this diagram generated.
+
+        Examples
+        --------
+        >>> sr.Diagram("A -> X <- B; X -> Y").to_pag()
+        PAG('A o-> X; B o-> X; X --> Y')
+        """
         return self.to_mag().to_pag()
 
 
-class AncestralGraph(Graph):
-    """What MAGs and PAGs share: each stands for a class of diagrams."""
+class CPDAG(Graph):
+    """A class of DAGs, such as PC and GES learn: ``A --- B`` is an edge whose direction is not known.
 
-    _induced = False
+    There are no hidden causes. The graph may hold background knowledge, and every direction that follows from
+    the given ones is filled in. On finite data, PC may return marks that no DAG has. Such a graph can be read
+    and drawn, and ``fault`` says what is wrong with it; ``identify`` refuses it.
 
-    def _finish(self, listing: Listing) -> None:
-        if listing.hidden:
-            raise InvalidGraph(
-                f"{quoted(listing.hidden[0])} is latent, but a {self.title} has only observed nodes. "
-                "Read the graph as a diagram."
-            )
-        pairs: dict[frozenset[str], Edge] = {}
-        for edge in self._edges:
-            first = pairs.setdefault(frozenset((edge[0], edge[2])), edge)
-            if first != edge:
-                fault = "form a cycle" if first[1] == edge[1] == "-->" else "join the same nodes"
-                raise InvalidGraph(
-                    f"{edge_text(first)} and {edge_text(edge)} {fault}, and a {self.title} has at most one "
-                    "edge between two nodes. Remove one; only a diagram may have both --> and <->."
-                )
+    Parameters
+    ----------
+    text : str
+        Edges ``-->`` and ``---``, one a line or split by ``;``.
 
-    @cached_property
-    def confounding(self) -> Confounding:
-        return PossibleConfounding(self.structure, equivalence.visible_children(self.structure))
+    Examples
+    --------
+    >>> sr.CPDAG("A --> B --- C")
+    CPDAG('A --> B; B --> C')
+    """
 
-    def buckets(self) -> list[set[str]]:
-        """The sets of nodes that paths of ``o-o`` edges join. A MAG's buckets are single nodes."""
-        return self._parts(self.structure.circles)
-
-    def pc_component(self, nodes: Names) -> set[str]:
-        """Definition 2: these nodes, and all that a collider path of invisible edges joins to one of them.
-
-        By Proposition 1, it holds their c-component in every diagram of the class. It is not transitive.
-        """
-        return set(self.named(self.confounding.component(self.mask(nodes), self.structure.everything)))
-
-    def dc_components(self) -> list[set[str]]:
-        """Definition 3: the sets of nodes that paths of ``<->`` edges join."""
-        return self._parts(self.structure.spouses)
-
-    def region(self, nodes: Names, within: Names | None = None) -> set[str]:
-        """Definition 4: the buckets that meet the nodes' pc-component, in the subgraph on ``within``."""
-        start = self.mask(nodes)
-        scope = self.structure.everything if within is None else self.mask(within)
-        if start & ~scope:
-            raise InvalidGraph(
-                f"A region grows from nodes of its subgraph. Add {self.listed(start & ~scope)} to it."
-            )
-        return set(self.named(self.confounding.region(start, scope)))
-
-    def subgraph(self, nodes: Names) -> Self:
-        """The subgraph induced by some nodes. Its edges stay visible if they are visible here.
-
-        It is not the graph of those nodes' own class, so ``identify`` does not take it.
-        """
-        part = super().subgraph(nodes)
-        visible = [0] * len(part.names)
-        for a, _, b in self.visible_edges():
-            if a in part._numbers and b in part._numbers:
-                visible[part._numbers[a]] |= 1 << part._numbers[b]
-        part.confounding = PossibleConfounding(part.structure, visible)
-        part._induced = self._induced or len(part.names) < len(self.names)
-        return part
-
-    def representative(self) -> Structure:
-        if self._induced:
-            raise InvalidGraph(
-                f"An induced subgraph stands for no class of diagrams. Use the whole {self.title}."
-            )
-        return self.structure
-
-
-class MAG(AncestralGraph):
-    """A maximal ancestral graph: ``A -> B`` says that A is an ancestor of B, ``A <-> B`` that neither is."""
-
-    kind, title = "mag", "MAG"
+    kind, title = "cpdag", "CPDAG"
+    _edge_kinds = ("-->", "---")
 
     def _finish(self, listing: Listing) -> None:
         super()._finish(listing)
-        if fault := validity.mag_fault(self.structure, self.names):
-            raise InvalidGraph(f"This is not a MAG: {fault} Correct it, or read the graph as a diagram.")
-
-    def to_pag(self) -> PAG:
-        """The marks that all the MAGs with the same independences share."""
-        pag = PAG.from_structure(equivalence.pag_of(self.structure), self)
-        pag.fault = None
-        return pag
-
-
-class PAG(AncestralGraph):
-    """A partial ancestral graph, such as FCI learns: a circle is a mark on which equivalent MAGs differ.
-
-    FCI on finite data often returns marks that no class of MAGs has. Such a graph can be read and drawn, and
-    ``fault`` says what is wrong with it; ``identify`` refuses it.
-    """
-
-    kind, title = "pag", "PAG"
+        if self._member is None:
+            return
+        self.structure = orientation.closed(self.structure)
+        directed = {frozenset(edge[::2]): edge for edge in self._edges_of(self.structure) if edge[1] == "-->"}
+        self._edges = tuple(directed.get(frozenset(edge[::2]), edge) for edge in self._edges)
+        del self._member  # Equal graphs must choose the same member, however much of them was written.
 
     @cached_property
-    def _member(self) -> Structure:
-        return equivalence.oriented(self.structure)
-
-    @cached_property
-    def _member_fault(self) -> str | None:
-        fault = validity.mag_fault(self._member, self.names)
-        return fault and (
-            f"This is not a valid PAG: {'once its circles are oriented, ' * (self._member != self.structure)}"
-            f"{fault} No diagram fits it. Correct those edges, or learn the graph again with more data."
-        )
+    def _member(self) -> Structure | None:
+        return orientation.extension(self.structure, self.structure.everything)
 
     @cached_property
     def fault(self) -> str | None:
-        """Why no class of MAGs has this graph as its PAG, or None if the PAG is valid."""
-        if self._member_fault:
-            return self._member_fault
-        changes = [f"{edge_text(old)} should be {edge_text(new)}" for old, new in self.repairs()]
-        if not changes:
+        """Why no DAG has these marks, or None if the graph is valid."""
+        if self._member is not None:
             return None
-        more = f"; and {len(changes) - 10} more" if len(changes) > 10 else ""
         return (
-            f"This is not a valid PAG: {'; '.join(changes[:10])}{more}. To accept these changes, use "
-            "pag.to_mag().to_pag() (--repair on the command line)."
+            f"This is not a valid CPDAG: {validity.cpdag_fault(self.structure, self.names)} No DAG has these "
+            "marks. Correct those edges, or learn the graph again with more data or with GES."
         )
 
-    def repairs(self) -> list[tuple[Edge, Edge]]:
-        """The edges that ``to_mag().to_pag()`` changes, each with what it becomes. A valid PAG has none."""
-        repaired = {frozenset((edge[0], edge[2])): edge for edge in self.to_mag().to_pag().edges}
-        pairs = ((old, repaired[frozenset((old[0], old[2]))]) for old in self._edges)
-        symmetric = "<->", "o-o"
-        return [
-            (old, new) for old, new in pairs if new != old and not (old[1] in symmetric and new == old[::-1])
-        ]
-
     def representative(self) -> Structure:
-        super().representative()
-        if self.fault:
+        if self._member is None:
             raise InvalidGraph(self.fault)
         return self._member
 
-    def to_mag(self) -> MAG:
-        """One member of the class, with as few ``<->`` edges as any."""
-        if self._member_fault:
-            raise InvalidGraph(self._member_fault)
-        return MAG.from_structure(self._member, self)
+    def dags(self) -> Iterator[Diagram]:
+        """Every member of the class, one at a time. There may be exponentially many.
 
-    def mags(self) -> Iterator[MAG]:
-        """Every member of the class, one at a time. There may be exponentially many."""
+        Examples
+        --------
+        >>> list(sr.CPDAG("A --- B --- C").dags())
+        [Diagram('A --> B; B --> C'), Diagram('B --> A; B --> C'), Diagram('B --> A; C --> B')]
+        """
         self.representative()
-        return (MAG.from_structure(member, self) for member in equivalence.class_members(self.structure))
+        return (Diagram._from_structure(dag, self) for dag in orientation.class_dags(self.structure))
+
+    def orient(self, edges: Iterable[Sequence[object]]) -> CPDAG:
+        """A new graph in which some edges have a known direction, with all that follows from that.
+
+        Parameters
+        ----------
+        edges : list of pairs
+            ``("A", "B")`` says that A causes B.
+
+        Examples
+        --------
+        >>> sr.CPDAG("A --- B --- C").orient([("A", "B")])
+        CPDAG('A --> B; B --> C')
+        """
+        self.representative()
+        structure = self.structure
+        for start, edge, end in Listing.of(edges).edges:
+            if edge != "-->":
+                raise InvalidGraph(f'{excerpt(edge)} is no direction. Write ("A", "B") for A --> B.')
+            a, b = (self.mask(name).bit_length() - 1 for name in (start, end))
+            if structure.circles[a] >> b & 1:
+                structure = orientation.closed(structure, [(a, b)])
+            elif structure.parents[a] >> b & 1:
+                cause = "The graph has" if self.structure.parents[a] >> b & 1 else "The edges before it force"
+                raise InvalidGraph(
+                    f"No DAG of the class has {edge_text((start, edge, end))}. {cause} "
+                    f"{edge_text((end, edge, start))}."
+                )
+            elif not structure.children[a] >> b & 1:
+                raise InvalidGraph(
+                    f"No edge joins {quoted(start)} and {quoted(end)}, so none can be oriented."
+                )
+        return self._from_structure(structure, self)
 
 
-KINDS: dict[str, type[Graph]] = {"diagram": Diagram, "mag": MAG, "pag": PAG}
+KINDS: dict[str, type[Graph]] = {"diagram": Diagram, "cpdag": CPDAG, "mag": MAG, "pag": PAG}

@@ -1,6 +1,7 @@
 """What every graph format is read into: nodes and edges by name, checked and free of repeats."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from symrsv.core.inputs import normalise
 from symrsv.errors import InvalidGraph, TooLarge
@@ -13,6 +14,8 @@ MAX_NAME_LENGTH = 1_000
 
 TAIL, ARROW, CIRCLE = "tail", "arrow", "circle"
 EDGE_MARKS = {"-->": (TAIL, ARROW), "<->": (ARROW, ARROW), "o->": (CIRCLE, ARROW), "o-o": (CIRCLE, CIRCLE)}
+EDGE_MARKS |= {"---": (TAIL, TAIL)}
+SYMMETRIC = ("<->", "o-o", "---")
 _EDGE_OF = {marks: edge for edge, marks in EDGE_MARKS.items()}
 SPELLINGS = EDGE_MARKS | {
     "->": (TAIL, ARROW),
@@ -24,7 +27,6 @@ SPELLINGS = EDGE_MARKS | {
     "↔": (ARROW, ARROW),
     "<-o": (ARROW, CIRCLE),
     "--": (TAIL, TAIL),
-    "---": (TAIL, TAIL),
     "o--": (CIRCLE, TAIL),
     "--o": (TAIL, CIRCLE),
 }
@@ -64,9 +66,27 @@ class Listing:
         self.hidden: list[str] = []
         self.kind: str | None = None
 
+    @classmethod
+    def of(cls, edges: Iterable[Sequence[object]], nodes: Iterable[object] = ()) -> "Listing":
+        """From triples such as ``("A", "o->", "B")``, or pairs for ``-->``."""
+        if not isinstance(edges, Iterable):
+            raise InvalidGraph('The edges are a list, such as [("A", "-->", "B"), ("B", "C")].')
+        listing = cls()
+        for node in nodes:
+            listing.add_node(node)
+        for edge in edges:
+            if not isinstance(edge, tuple | list) or len(edge) not in (2, 3):
+                raise InvalidGraph(
+                    f'{excerpt(str(edge))} is not an edge. Write ("A", "-->", "B") or ("A", "B").'
+                )
+            listing.add_spelled_edge(edge[0], edge[1] if len(edge) == 3 else "-->", edge[-1])
+        return listing
+
     @property
-    def has_circles(self) -> bool:
-        return any(edge.startswith("o") for _, edge, _ in self.edges)
+    def kind_by_marks(self) -> str | None:
+        """Only a PAG has circles, and only a CPDAG has ``---``."""
+        used = {edge for _, edge, _ in self.edges}
+        return "pag" if used & {"o->", "o-o"} else "cpdag" if "---" in used else None
 
     def add_node(self, node: object) -> str:
         name = name_of(node)
@@ -90,11 +110,10 @@ class Listing:
         if marks not in _EDGE_OF and marks[0] == ARROW:
             a, b, marks = b, a, (marks[1], marks[0])
         if marks not in _EDGE_OF:
-            edge = (a, {(TAIL, TAIL): "---", (CIRCLE, TAIL): "o--"}.get(marks, "--o"), b)
+            edge = a, "o--" if marks[0] == CIRCLE else "--o", b
             raise InvalidGraph(
-                f"{edge_text(edge)} is an undirected edge. In a MAG or a PAG it means selection bias, which "
-                "identification does not cover; or else this is a CPDAG. Orient such edges, or learn a PAG "
-                "with FCI."
+                f"{edge_text(edge)} is an undirected edge. It means selection bias, which identification "
+                "does not cover. Learn the graph again with a method that assumes none."
             )
         if marks[0] != marks[1] or (b, _EDGE_OF[marks], a) not in self.edges:
             self.edges[a, _EDGE_OF[marks], b] = None
@@ -103,5 +122,5 @@ class Listing:
 
     def add_spelled_edge(self, first: object, spelling: object, second: object) -> None:
         if not isinstance(spelling, str) or spelling not in SPELLINGS:
-            raise InvalidGraph(f"{excerpt(str(spelling))} is not an edge. Use -->, <->, o-> or o-o.")
+            raise InvalidGraph(f"{excerpt(str(spelling))} is not an edge. Use -->, <->, ---, o-> or o-o.")
         self.add_edge(first, SPELLINGS[spelling], second)

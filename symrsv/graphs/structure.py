@@ -1,7 +1,8 @@
 """A mixed graph on the nodes 0, 1, ..., with every set of nodes held as a bit mask.
 
 The algorithms spend their time on unions and intersections of sets, which Python's integers do in one step.
-A *table* is a relation: its entry for a node is the mask of the nodes related to it.
+A *relation* is a list whose entry for a node is the mask of the nodes related to it. In ``0 -> 1 -> 2`` the
+relation ``children`` is ``[0b010, 0b100, 0b000]``.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-Table = Sequence[int]
+Relation = Sequence[int]
 
 
 def members(mask: int) -> Iterator[int]:
@@ -28,63 +29,63 @@ def mask_of(nodes: Iterable[int]) -> int:
     return mask
 
 
-def image(table: Table, mask: int) -> int:
+def image(relation: Relation, mask: int) -> int:
     """Every node related to some node of a set."""
     result = 0
     while mask:
         node = mask.bit_length() - 1
-        result |= table[node]
+        result |= relation[node]
         mask ^= 1 << node
     return result
 
 
-def closure(table: Table, start: int, within: int = -1) -> int:
+def closure(relation: Relation, start: int, within: int = -1) -> int:
     """``start``, and all that the relation reaches from it without leaving ``within``."""
     reached = frontier = start
     while frontier:
-        frontier = image(table, frontier) & within & ~reached
+        frontier = image(relation, frontier) & within & ~reached
         reached |= frontier
     return reached
 
 
-def components(table: Table, within: int) -> Iterator[int]:
+def components(relation: Relation, within: int) -> Iterator[int]:
     """The connected parts of a set under a symmetric relation."""
     while within:
-        component = closure(table, within & -within, within)
+        component = closure(relation, within & -within, within)
         yield component
         within &= ~component
 
 
-def transposed(table: Table) -> list[int]:
-    result = [0] * len(table)
-    for node, related in enumerate(table):
+def transposed(relation: Relation) -> list[int]:
+    result = [0] * len(relation)
+    for node, related in enumerate(relation):
         bit = 1 << node
         for other in members(related):
             result[other] |= bit
     return result
 
 
-def either(*tables: Table) -> list[int]:
+def either(*relations: Relation) -> list[int]:
     """The union of relations."""
-    result = list(tables[0])
-    for table in tables[1:]:
-        result = [a | b for a, b in zip(result, table, strict=True)]
+    result = list(relations[0])
+    for relation in relations[1:]:
+        result = [a | b for a, b in zip(result, relation, strict=True)]
     return result
 
 
-def without(table: Table, removed: Table) -> list[int]:
-    return [a & ~b for a, b in zip(table, removed, strict=True)]
+def without(relation: Relation, removed: Relation) -> list[int]:
+    return [a & ~b for a, b in zip(relation, removed, strict=True)]
 
 
 class Structure:
-    """The edges of a diagram, a MAG or a PAG. It is never changed once built.
+    """The edges of a graph. It is never changed once built.
 
     ``children`` holds the edges ``-->``, ``spouses`` the edges ``<->``, ``semichildren`` the edges ``o->``
-    and ``circles`` the edges ``o-o``.
+    and ``circles`` the edges whose direction is open: ``o-o`` in a PAG, and ``---`` in a CPDAG.
     """
 
     def __init__(
-        self, children: Table, spouses: Table, semichildren: Table = (), circles: Table = ()
+        self, children: Relation, spouses: Relation, semichildren: Relation = (), circles: Relation = ()
     ) -> None:
         self.size = len(children)
         self.everything = (1 << self.size) - 1
@@ -94,44 +95,73 @@ class Structure:
         self._floods: dict[int, tuple[int, int, int, int]] = {}
 
     @property
-    def tables(self) -> tuple[Table, Table, Table, Table]:
+    def relations(self) -> tuple[Relation, Relation, Relation, Relation]:
         return self.children, self.spouses, self.semichildren, self.circles
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Structure) and self.tables == other.tables
+        return isinstance(other, Structure) and self.relations == other.relations
 
     def __hash__(self) -> int:
-        return hash(self.tables)
+        return hash(self.relations)
 
     @cached_property
-    def parents(self) -> Table:
+    def parents(self) -> Relation:
         return transposed(self.children)
 
     @cached_property
-    def semiparents(self) -> Table:
+    def semiparents(self) -> Relation:
         return transposed(self.semichildren)
 
     @cached_property
-    def possible_children(self) -> Table:
+    def possible_children(self) -> Relation:
         return either(self.children, self.semichildren, self.circles)
 
     @cached_property
-    def possible_parents(self) -> Table:
+    def possible_parents(self) -> Relation:
         return either(self.parents, self.semiparents, self.circles)
 
     @cached_property
-    def arrows_in(self) -> Table:
+    def arrows_in(self) -> Relation:
         """For each node, the neighbours whose edge has an arrowhead at that node."""
         return either(self.parents, self.semiparents, self.spouses)
 
     @cached_property
-    def arrows_out(self) -> Table:
+    def arrows_out(self) -> Relation:
         """For each node, the neighbours at which its edge has an arrowhead."""
         return either(self.children, self.semichildren, self.spouses)
 
     @cached_property
-    def neighbours(self) -> Table:
+    def neighbours(self) -> Relation:
         return either(self.possible_children, self.arrows_in)
+
+    def strangers(self, node: int) -> int:
+        """The other nodes that are not adjacent to this one."""
+        return ~(self.neighbours[node] | 1 << node)
+
+    def has_strangers(self, nodes: int) -> bool:
+        """Whether some two of these nodes are not adjacent."""
+        return any(nodes & self.strangers(node) for node in members(nodes))
+
+    def above(self, nodes: int, within: int = -1) -> int:
+        """Some nodes and their possible ancestors, by paths that stay in ``within``."""
+        return closure(self.possible_parents, nodes, within)
+
+    def below(self, nodes: int, within: int = -1) -> int:
+        """Some nodes and their possible descendants, by paths that stay in ``within``."""
+        return closure(self.possible_children, nodes, within)
+
+    def unshielded_ends(self, onward: Relation, first_steps: Iterable[tuple[int, int]], within: int) -> int:
+        """Where walks lead that begin with one of some steps, and whose nodes two apart are not adjacent."""
+        pending = list(first_steps)
+        reached = mask_of(node for _, node in pending)
+        taken: dict[int, int] = {}
+        while pending:
+            previous, node = pending.pop()
+            if steps := onward[node] & self.strangers(previous) & within & ~taken.get(node, 0):
+                taken[node] = taken.get(node, 0) | steps
+                reached |= steps
+                pending.extend((node, step) for step in members(steps))
+        return reached
 
     @cached_property
     def order(self) -> list[int]:
@@ -161,18 +191,18 @@ class Structure:
         return sorted(buckets, key=lambda bucket: min(map(self.rank.__getitem__, members(bucket))))
 
     @cached_property
-    def ancestors(self) -> Table:
+    def ancestors(self) -> Relation:
         """For each node of an acyclic graph, itself and its ancestors."""
         return self._accumulated(self.parents, self.order)
 
     @cached_property
-    def descendants(self) -> Table:
+    def descendants(self) -> Relation:
         return self._accumulated(self.children, reversed(self.order))
 
-    def _accumulated(self, table: Table, order: Iterable[int]) -> Table:
+    def _accumulated(self, relation: Relation, order: Iterable[int]) -> Relation:
         result = [0] * self.size
         for node in order:
-            result[node] = image(result, table[node]) | 1 << node
+            result[node] = image(result, relation[node]) | 1 << node
         return result
 
     def cut(self, into: int, outgoing: dict[int, int]) -> Structure:
@@ -184,14 +214,15 @@ class Structure:
             self.circles,
         )
 
-    def boundary(self, nodes: int, given: int) -> int:
+    def boundary(self, nodes: int, given: int, relevant: int = 0) -> int:
         """In a diagram or a MAG, the least part of ``given`` that m-separates ``nodes`` from the rest of it.
 
         Among the ancestors of both sets, a c-component and its parents form a clique of the moral graph. The
         search floods those cliques and stops at ``given``, so it meets each node once. Where it can, it goes
         on from the last search for these nodes: a sum along a chain asks for one step more each time.
+        A caller that knows those ancestors may pass them as ``relevant``.
         """
-        relevant = image(self.ancestors, nodes | given)
+        relevant = relevant or image(self.ancestors, nodes | given)
         scope, unmet, reached, passed = self._floods.get(nodes, (0, 0, 0, 0))
         if scope != relevant or passed & given:
             unmet, reached, passed = relevant, nodes, 0

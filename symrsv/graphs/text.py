@@ -53,7 +53,7 @@ def _read_line(line: str, listing: Listing) -> None:
             node = other
         if not _STATEMENT_END.match(line, position):
             raise InvalidGraph(
-                f"expected an edge (->, <-, <->, o->, <-o or o-o) after {excerpt(node)}, but found "
+                f"expected an edge (->, <-, <->, ---, o->, <-o or o-o) after {excerpt(node)}, but found "
                 f"{excerpt(line[position:].strip())}. Put ; or a new line between edges, and backticks "
                 "around a name that holds spaces or signs."
             )

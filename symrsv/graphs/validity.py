@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from symrsv.core.inputs import listed
 from symrsv.graphs.equivalence import mag_of
 from symrsv.graphs.listing import quoted
-from symrsv.graphs.structure import Structure, Table, mask_of, members
+from symrsv.graphs.orientation import extension
+from symrsv.graphs.structure import Relation, Structure, mask_of, members
 
 
 def directed_cycle(graph: Structure, names: Sequence[str]) -> str | None:
@@ -38,10 +40,30 @@ def mag_fault(graph: Structure, names: Sequence[str]) -> str | None:
     return None
 
 
-def _shortest_path(table: Table, start: int, end: int, within: int) -> list[int]:
+def cpdag_fault(graph: Structure, names: Sequence[str]) -> str:
+    """For marks that no DAG has: a directed cycle, or else a few edges that cannot all be directed."""
+    if cycle := directed_cycle(graph, names):
+        return cycle
+    nodes = graph.everything
+    # Drop ever smaller runs of nodes for as long as the rest keeps the fault.
+    for power in reversed(range(graph.size.bit_length())):
+        for start in range(0, graph.size, 2**power):
+            rest = nodes & ~((1 << 2**power) - 1 << start)
+            if rest != nodes and extension(graph, rest) is None:
+                nodes = rest
+    edges = [
+        _joined([a, b], edge, names)
+        for a in members(nodes)
+        for edge, ends in ((" --> ", graph.children[a]), (" --- ", graph.circles[a] >> a << a))
+        for b in members(ends & nodes)
+    ]
+    return f"among {listed(edges)}, every way to direct the edges --- makes a cycle or a new collider."
+
+
+def _shortest_path(relation: Relation, start: int, end: int, within: int) -> list[int]:
     previous, queue = {start: start}, [start]
     for node in queue:
-        for step in members(table[node] & within):
+        for step in members(relation[node] & within):
             if step not in previous:
                 previous[step] = node
                 queue.append(step)

@@ -13,8 +13,8 @@ import sympy
 
 from symrsv.errors import UndefinedValue
 from symrsv.graphs.listing import quoted
+from symrsv.identification.grids import Axis, Grid, grid_axes, product, sum_of_product
 from symrsv.identification.joint import Joint
-from symrsv.identification.tables import Axis, Table, product, sum_of_product, table_axes
 from symrsv.identification.terms import Bound, Event, P, Sum
 
 _MAX_IDLE_TRIES = 200
@@ -62,14 +62,14 @@ class _Evaluator:
             symbol: Axis((symbol.name,), len(chosen), next(self.axis_numbers), chosen)
             for symbol, chosen in codes.items()
         }
-        axes = (*table_axes(scope.values()), self.copies)
-        table = self.table(expression, scope)
-        if table.faults is not None and (fault := int(table.faults.max())):
+        axes = (*grid_axes(scope.values()), self.copies)
+        grid = self.grid(expression, scope)
+        if grid.faults is not None and (fault := int(grid.faults.max())):
             if fault == _SPARE_FAULT:
                 raise self.undefined(f"an event at {_SPARE_EVENT}")
             first, given, varying = next(entry for entry in reversed(self.conditions) if entry[0] <= fault)
             raise self.undefined(f"the event {self.described(given, varying, fault - first)}")
-        return np.broadcast_to(table.spread(table.values, axes), [axis.size for axis in axes]).copy()
+        return np.broadcast_to(grid.spread(grid.values, axes), [axis.size for axis in axes]).copy()
 
     def undefined(self, event: str) -> UndefinedValue:
         if self.joint.sample_size is None:
@@ -82,7 +82,7 @@ class _Evaluator:
         )
 
     def described(self, involved: Iterable[Axis], axes: tuple[Axis, ...], cell: int) -> str:
-        """The states of the ``involved`` axes' variables in one cell of a table over ``axes``."""
+        """The states of the ``involved`` axes' variables in one cell of a grid over ``axes``."""
         places = dict(zip(axes, np.unravel_index(cell, [axis.size for axis in axes]), strict=True))
         states = {}
         for axis in involved:
@@ -101,41 +101,41 @@ class _Evaluator:
     def array(self, values: Any) -> np.ndarray:
         return np.array(values, dtype=self.joint.weights.dtype)
 
-    def table(self, expression: sympy.Expr, scope: Scope) -> Table:
+    def grid(self, expression: sympy.Expr, scope: Scope) -> Grid:
         if isinstance(expression, P):
             return self.conditional(expression, scope)
         if isinstance(expression, Sum):
             axes = self.summed_axes(expression)
             factors = (
-                self.table(factor, {**scope, **axes}) for factor in sympy.Mul.make_args(expression.body)
+                self.grid(factor, {**scope, **axes}) for factor in sympy.Mul.make_args(expression.body)
             )
             return sum_of_product(factors, axes.values())
         if isinstance(expression, Bound):
             axis = scope[expression]
             scores = [self.scores[code] for code in self.combinations(axis, *axis.names)]
-            return Table((axis,), self.array(scores + [1] * axis.spare))
+            return Grid((axis,), self.array(scores + [1] * axis.spare))
         if expression.is_Pow:
             return self.power(expression.base, int(expression.exp), scope)
         assert expression.is_Mul, f"identification writes no {expression}"
-        return product([self.table(factor, scope) for factor in expression.args])
+        return product([self.grid(factor, scope) for factor in expression.args])
 
-    def power(self, base: sympy.Expr, exponent: int, scope: Scope) -> Table:
-        table = self.table(base, scope)
-        values = table.values
+    def power(self, base: sympy.Expr, exponent: int, scope: Scope) -> Grid:
+        grid = self.grid(base, scope)
+        values = grid.values
         if exponent < 0:
             # The dividend is 0 wherever its divisor is, so the rule that 0 cancels a fault must not apply.
-            if (empty := table.defined_zeros()).any():
+            if (empty := grid.defined_zeros()).any():
                 states = self.described(
-                    map(scope.__getitem__, base.free_symbols), table.axes, int(empty.argmax())
+                    map(scope.__getitem__, base.free_symbols), grid.axes, int(empty.argmax())
                 )
                 raise self.undefined(f"an event at {states} (it divides by {base})")
             values = np.where(values == 0, self.array(sympy.S.One), values)
-        return Table(table.axes, self.array(values**exponent), table.faults)
+        return Grid(grid.axes, self.array(values**exponent), grid.faults)
 
-    def masses(self, involved: Sequence[Axis]) -> Table:
+    def masses(self, involved: Sequence[Axis]) -> Grid:
         """The weight of the rows at each place of some axes."""
         joint, names = self.joint, [name for axis in involved for name in axis.names]
-        rows, axes = joint.cells(names).rows, table_axes([*involved, self.copies])
+        rows, axes = joint.cells(names).rows, grid_axes([*involved, self.copies])
         labels, kept = np.zeros(len(rows), dtype=np.intp), np.ones(len(rows), dtype=bool)
         for axis in sorted(set(involved), key=lambda axis: axis.number):
             if axis.codes:
@@ -149,23 +149,23 @@ class _Evaluator:
         shape = [axis.size for axis in axes]
         values = np.full(math.prod(shape), self.array(sympy.S.Zero)).reshape(-1, joint.copies)
         values[labels[kept]] = joint.masses(names)[kept]
-        return Table(axes, values.reshape(shape))
+        return Grid(axes, values.reshape(shape))
 
-    def conditional(self, term: P, scope: Scope) -> Table:
+    def conditional(self, term: P, scope: Scope) -> Grid:
         head, given = (list(dict.fromkeys(scope[event.value] for event in part)) for part in term.args)
         both, condition = self.masses(head + given), self.masses(given)
         divisor = condition.spread(condition.values, both.axes)
         empty = np.asarray(divisor == 0)
         values = self.array(both.values / np.where(empty, self.array(sympy.S.One), divisor))
         if not empty.any():
-            return Table(both.axes, values)
+            return Grid(both.axes, values)
         numbers = self.fault_count + np.arange(empty.size).reshape(empty.shape)
         for place, axis in enumerate(both.axes):
             if axis.spare and axis in given:
                 np.moveaxis(numbers, place, 0)[-1] = _SPARE_FAULT
         self.conditions.append((self.fault_count, given, condition.axes))
         self.fault_count += empty.size
-        return Table(both.axes, values, np.broadcast_to(np.where(empty, numbers, 0), values.shape))
+        return Grid(both.axes, values, np.broadcast_to(np.where(empty, numbers, 0), values.shape))
 
     def summed_axes(self, total: Sum) -> dict[Bound, Axis]:
         """Variables that always appear together share an axis, of the combinations that occur."""

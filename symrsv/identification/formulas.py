@@ -1,13 +1,14 @@
 """An identifiable effect as a short formula in the observed distribution.
 
-The formula is always worked out in a diagram. An effect that a MAG or a PAG identifies has one expression for
-the whole class (Definition 5), so one MAG of the class, read as a diagram, serves: its only constraints on
-the distribution are the independences that the whole class shares.
+The formula is always worked out in a diagram. An effect that a CPDAG, a MAG or a PAG identifies has one
+expression for the whole class (Definition 5), so one member, read as a diagram, serves: its only constraints
+on the distribution are the independences that the whole class shares.
 """
 
+from symrsv.graphs.adjustment import BackDoors
 from symrsv.graphs.structure import closure, components, image
-from symrsv.identification.algorithms import Query, adjustment_set
 from symrsv.identification.estimands import Algebra, Conditional, Product, multiply, separate_sums
+from symrsv.identification.exchange import Query
 
 
 def effect_formula(algebra: Algebra, asked: Query, exchanged: Query) -> Product:
@@ -28,7 +29,9 @@ def _adjustment(algebra: Algebra, query: Query) -> Product | None:
     treatment = query.treatment & image(diagram.parents, query.relevant(diagram))
     if image(diagram.descendants, query.treatment) & query.given:
         return None
-    adjusted = adjustment_set(diagram, query._replace(treatment=treatment)) if treatment else 0
+    adjusted: int | None = 0
+    if treatment:
+        adjusted = BackDoors(diagram, diagram, treatment, query.outcome).set_nearest_outcome(query.given)
     if adjusted is None:
         return None
     product: Product = {algebra.conditional(query.outcome, treatment | adjusted | query.given): 1}

@@ -12,7 +12,7 @@ import sympy
 
 from symrsv.core.inputs import optional_module, suggestion
 from symrsv.errors import Error
-from symrsv.graphs.graph import name_list
+from symrsv.graphs.base import name_list
 from symrsv.graphs.listing import excerpt, name_of, quoted
 
 # Groupings are kept for reuse until they hold this many row numbers in all.

@@ -10,9 +10,10 @@ from typing import Any
 
 import sympy
 
-from symrsv.display.formulas import latex_words
+from symrsv.core.latex import latex_words
 from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
-from symrsv.graphs.graph import Graph, Names
+from symrsv.graphs.base import Names
+from symrsv.graphs.graph import Graph, distinct_sets
 from symrsv.graphs.kinds import Diagram
 from symrsv.graphs.listing import name_of, quoted
 from symrsv.identification import terms
@@ -29,21 +30,31 @@ from symrsv.identification.steps import Effect, Step, derivation_steps, failure,
 def identify(graph: Graph, treatment: Names, outcome: Names, given: Names = ()) -> Identification:
     """Whether the graph and the observed distribution determine P(outcome | do(treatment), given), and how.
 
-    Each of the three is a name or a list of names. From a MAG or a PAG, the effect is identifiable if one
-    formula gives it in every diagram of the class. The algorithms are complete: "not identifiable" is final.
+    From a CPDAG, a MAG or a PAG, the effect is identifiable if one formula gives it in every diagram of the
+    class.
+
+    Parameters
+    ----------
+    graph : Diagram, CPDAG, MAG or PAG
+    treatment : name or names
+        The nodes that are set by intervention.
+    outcome : name or names
+        The nodes whose distribution is wanted.
+    given : name or names, optional
+        Nodes that are observed.
+
+    Examples
+    --------
+    >>> sr.identify(sr.Diagram("Z -> X -> Y; Z -> Y"), "X", "Y").expr
+    Sum[Z](P(Y | X,Z)*P(Z))
+    >>> sr.identify(sr.Diagram("X -> Y; X <-> Y"), "X", "Y").identifiable
+    False
     """
     if not isinstance(graph, Graph):
-        raise InvalidGraph('identify takes a Diagram, a MAG or a PAG, such as Diagram("Z -> X; X -> Y").')
+        raise InvalidGraph('identify takes a Diagram, CPDAG, MAG or PAG, such as Diagram("Z -> X; X -> Y").')
     graph.representative()
-    query = Query(graph.mask(treatment), graph.mask(outcome), graph.mask(given))
-    if not query.outcome:
-        raise InvalidGraph("The outcome is empty. Name at least one node.")
-    for first, second in ("treatment", "outcome"), ("treatment", "given"), ("outcome", "given"):
-        if shared := getattr(query, first) & getattr(query, second):
-            raise InvalidGraph(
-                f"The {first} and the {second} nodes overlap in {graph.listed(shared)}. Keep each node in "
-                "one."
-            )
+    outcomes, treated, observed = distinct_sets(graph, {"outcome": outcome}, treatment=treatment, given=given)
+    query = Query(treated, outcomes, observed)
     return Identification(graph, derive(graph.confounding, query))
 
 
@@ -135,7 +146,11 @@ class Identification:
             raise NotApplicable(f"{self._verdict()}, so there is no counterexample. See expr.")
         if isinstance(self.graph, Diagram):
             return self.graph
-        return Diagram.from_structure(counterexample(self.graph.structure, self._derivation), self.graph)
+        if self.graph.kind == "cpdag":
+            raise NotApplicable(
+                "Each DAG of a CPDAG identifies the effect; they only disagree. See its dags()."
+            )
+        return Diagram._from_structure(counterexample(self.graph.structure, self._derivation), self.graph)
 
     def _verdict(self) -> str:
         return f"{self.effect} is {self._finding()}"

@@ -8,8 +8,9 @@ from typing import Any
 
 import sympy
 
-from symrsv.display.formulas import latex_words
+from symrsv.core.latex import latex_words
 from symrsv.graphs.graph import Graph
+from symrsv.graphs.listing import edge_text
 from symrsv.graphs.structure import closure, members
 from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query
@@ -85,10 +86,14 @@ def derivation_steps(graph: Graph, derivation: Derivation) -> Iterator[Step]:
     for before, after in zip(derivation.queries, derivation.queries[1:], strict=False):
         text = f"setting {graph.listed(before.given ^ after.given)} is the same as observing it."
         yield Step("Rule 2", text, Effect.of(notation, before), Effect.of(notation, after))
-    if derivation.split_bucket:
+    if derivation.split_bucket or derivation.open_edge:
         return
     query = derivation.queries[-1]
     relevant = query.relevant(graph.structure)
+    if graph.kind == "cpdag":
+        text = "no possibly causal path from the treatment starts with ---, so all the DAGs agree."
+        yield Step("Amenability", text, Effect.of(notation, query), q_form(graph, query, derivation.pieces))
+        return
     yield Step(
         "Algorithm 1" if is_diagram else "Algorithm 2",
         f"keep the {'ancestors' if is_diagram else 'possible ancestors'} of "
@@ -157,6 +162,13 @@ def _removal(graph: Graph, rule: str, bucket: int, nodes: int) -> Step:
 
 def failure(graph: Graph, derivation: Derivation) -> str:
     """Where and why the algorithm stopped."""
+    if derivation.open_edge:
+        start, end = (graph.names[node] for node in derivation.open_edge)
+        return (
+            f"The direction of {edge_text((start, '---', end))} is unknown, and the DAGs of the class differ "
+            "on a path that starts with it. If you know the direction, add it with orient; dags() lists the "
+            "DAGs, each of which gives a formula."
+        )
     if derivation.stuck is None:
         treated = derivation.split_bucket & derivation.queries[-1].treatment
         return (

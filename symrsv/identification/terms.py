@@ -15,8 +15,8 @@ from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.pretty.stringpict import prettyForm
 
-from symrsv.display.formulas import latex_name
-from symrsv.graphs.graph import name_list, natural_key
+from symrsv.core.latex import latex_name
+from symrsv.graphs.base import name_list, natural_key
 from symrsv.graphs.listing import name_of, quoted
 
 

@@ -148,6 +148,18 @@ def test_from_causal_learn(tmp_path):
         assert sr.read_graph(tmp_path / "graph") == expected
 
 
+def test_from_pc_and_ges():
+    from causallearn.search.ConstraintBased.PC import pc
+
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 2000))
+    found = pc(np.c_[a, a + b, a + b + c + d, d], show_progress=False)
+    for result in found, found.G, {"G": found.G, "score": 0}:
+        assert sr.CPDAG.from_causal_learn(result) == sr.CPDAG("X1 --- X2; X2 --> X3; X4 --> X3")
+    with pytest.raises(sr.InvalidGraph, match="CPDAG.from_causal_learn"):
+        sr.PAG.from_causal_learn(found)
+    assert "from PC or GES is a CPDAG" in sr.PAG("A --> C <-- B").fault
+
+
 @pytest.mark.parametrize(
     "file", [*EXAMPLES.glob("*.diagram.txt"), *EXAMPLES.glob("*.pag.txt")], ids=lambda f: f.name
 )
@@ -164,4 +176,4 @@ def test_a_boundary_does_not_depend_on_earlier_searches(seed):
     for _ in range(300):
         nodes = 1 << rng.randrange(8)
         given = rng.getrandbits(8) & rng.getrandbits(8) & ~nodes
-        assert graph.boundary(nodes, given) == Structure(*graph.tables).boundary(nodes, given)
+        assert graph.boundary(nodes, given) == Structure(*graph.relations).boundary(nodes, given)

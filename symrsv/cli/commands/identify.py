@@ -104,7 +104,7 @@ def _names(words: list[str] | None, graph: Graph) -> list[str]:
 
 
 def _counterexample(result: Identification) -> Graph | None:
-    if result.identifiable or result.graph.kind == "diagram":
+    if result.identifiable or result.graph.kind in ("diagram", "cpdag"):
         return None
     try:
         return result.counterexample()

@@ -1,29 +1,26 @@
-"""dagitty's model code: ``dag { ... }``, ``mag { ... }`` or ``pag { ... }``."""
+"""dagitty's model code: ``dag { ... }``, ``pdag { ... }``, ``mag { ... }`` or ``pag { ... }``."""
 
-from symrsv.errors import InvalidGraph
+from collections.abc import Mapping
+
 from symrsv.formats.graphs.dot_syntax import keyword, parse_statements
-from symrsv.graphs.listing import Listing, quoted
+from symrsv.formats.graphs.marks import add_marked_node
+from symrsv.graphs.listing import Listing
 
-KINDS = {"dag": "diagram", "mag": "mag", "pag": "pag", "pdag": None}
+KINDS = {"dag": "diagram", "pdag": "cpdag", "mag": "mag", "pag": "pag"}
+_ABBREVIATIONS = {"l": "latent", "u": "unobserved", "s": "selected"}
 
 
 def parse_dagitty(text: str) -> Listing:
     listing = Listing()
     listing.kind = KINDS[keyword(text) or ""]
-    if listing.kind is None:
-        raise InvalidGraph(
-            "A pdag is a CPDAG, which identification does not cover. Orient its edges and write dag { ... }."
-        )
     statements = parse_statements(text, dot=False)
     for node, attributes in statements.nodes.items():
-        name = listing.add_node(node)
-        if attributes.keys() & {"latent", "l", "unobserved", "u"}:
-            listing.hidden.append(name)
-        if attributes.keys() & {"selected", "s"}:
-            raise InvalidGraph(
-                f"{quoted(name)} is marked as selected, and identification does not cover selection bias. "
-                "Remove the mark only if the data are from the whole population."
-            )
+        add_marked_node(listing, node, spelt_out(attributes))
     for first, sign, second, _ in statements.edges:
         listing.add_spelled_edge(first, sign.replace("@", "o"), second)
     return listing
+
+
+def spelt_out(attributes: Mapping[str, str]) -> dict[str, str]:
+    """A node's attributes, with dagitty's one-letter marks in full."""
+    return {_ABBREVIATIONS.get(key, key): value for key, value in attributes.items()}

@@ -1,18 +1,15 @@
-"""Graphviz's DOT, with each edge read as Graphviz would draw it."""
+"""Graphviz's DOT, with each edge read as Graphviz would draw it. dagitty also writes ``digraph { ... }``."""
 
 import re
-import warnings
 
 from symrsv.errors import InvalidGraph
-from symrsv.formats.graphs.dot_syntax import Attributes, Html, parse_statements
-from symrsv.graphs.listing import ARROW, CIRCLE, TAIL, Listing, excerpt
+from symrsv.formats.graphs.dagitty import spelt_out
+from symrsv.formats.graphs.dot_syntax import Html, parse_statements
+from symrsv.formats.graphs.marks import add_drawn_edge, add_marked_node
+from symrsv.graphs.listing import Listing, excerpt
 
 KEYWORDS = ("digraph", "graph")
-
-_MARKS = {"none": TAIL, "odot": CIRCLE, "dot": CIRCLE} | dict.fromkeys(
-    ("normal", "onormal", "empty", "vee", "open"), ARROW
-)
-_DRAWN = {"forward": ["arrowhead"], "back": ["arrowtail"], "both": ["arrowtail", "arrowhead"], "none": []}
+_DIRECTIONS = {"->": "forward", "--": "none"}
 
 
 def parse_dot(text: str) -> Listing:
@@ -23,20 +20,13 @@ def parse_dot(text: str) -> Listing:
         name = _name(node, attributes.get("label", ""))
         if name in listing.nodes:
             raise InvalidGraph(f"Two nodes are called {excerpt(name)}. Give each its own label.")
-        names[node] = listing.add_node(name)
-        # DoWhy marks a hidden node with the first, and dagitty with the second.
-        if _denied(attributes.get("observed", "yes")) or not _denied(attributes.get("latent", "no")):
-            listing.hidden.append(names[node])
+        names[node] = add_marked_node(listing, name, spelt_out(attributes))
     for first, sign, second, attributes in statements.edges:
-        if sign not in ("->", "--"):
-            raise InvalidGraph(f"DOT has no edge {sign}. Write -> with dir=both, arrowtail and arrowhead.")
-        if "invis" not in attributes.get("style", ""):
-            listing.add_edge(names[first], _marks(sign, attributes), names[second])
+        if sign in _DIRECTIONS:
+            add_drawn_edge(listing, names[first], names[second], attributes, _DIRECTIONS[sign])
+        else:
+            listing.add_spelled_edge(names[first], sign.replace("@", "o"), names[second])
     return listing
-
-
-def _denied(value: str) -> bool:
-    return value.lower() in ("no", "false", "0")
 
 
 def _name(node: str, label: str) -> str:
@@ -44,22 +34,3 @@ def _name(node: str, label: str) -> str:
         return node
     escapes = {"N": node, "n": " ", "l": " ", "r": " "}
     return " ".join(re.sub(r"\\(.)", lambda escape: escapes.get(escape[1], escape[1]), label).split())
-
-
-def _marks(sign: str, attributes: Attributes) -> tuple[str, str]:
-    direction = attributes.get("dir") or ("forward" if sign == "->" else "none")
-    if direction not in _DRAWN:
-        raise InvalidGraph(f"dir={excerpt(direction)} is not one of {', '.join(_DRAWN)}.")
-    marks = []
-    for end in ("arrowtail", "arrowhead"):
-        shape = attributes.get(end) or "normal"
-        if end not in _DRAWN[direction]:
-            if attributes.get(end) not in (None, "", "none"):
-                warnings.warn(
-                    f"{end}={shape} is ignored, as in Graphviz, on an edge without dir=both.", stacklevel=1
-                )
-            shape = "none"
-        if shape not in _MARKS:
-            raise InvalidGraph(f"{end}={excerpt(shape)} is no edge mark. Use none, normal or odot.")
-        marks.append(_MARKS[shape])
-    return marks[0], marks[1]

@@ -1,6 +1,7 @@
 """The grammar that DOT and dagitty share: ``KEYWORD { statements }``, with chains, groups and attributes."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
@@ -14,7 +15,10 @@ MAX_NESTING = 50
 Attributes = dict[str, str]
 
 _GAP = r"(?:\s++|//[^\n]*+|\#[^\n]*+|/\*(?>.*?\*/))*+"
-_HEADER = re.compile(rf'{_GAP}(?:strict\s+)?([a-z]++){_GAP}(?:(?:[\w.]++|"[^"]*+"){_GAP})?\{{', re.S | re.I)
+_HEADER = re.compile(
+    rf'{_GAP}(?P<strict>strict\b{_GAP})?(?P<keyword>[a-z]++){_GAP}(?:(?:[\w.]++|"[^"]*+"){_GAP})?\{{',
+    re.S | re.I,
+)
 _TOKEN = re.compile(
     rf"""{_GAP}(?:
         (?P<edge><->|<-@|@->|@-@|@--|--@|->|<-|--)
@@ -45,18 +49,35 @@ class Statements:
     edges: list[tuple[str, str, str, Attributes]] = field(default_factory=list)
 
 
+@dataclass
+class Scope:
+    """A graph or a subgraph. Its defaults go to each node and edge that is first named in it after them."""
+
+    node_defaults: ChainMap[str, str] = field(default_factory=ChainMap)
+    edge_defaults: ChainMap[str, str] = field(default_factory=ChainMap)
+    nodes: dict[str, None] = field(default_factory=dict)
+    subgraphs: dict[str, "Scope"] = field(default_factory=dict)
+
+    def inner(self, name: str | None) -> "Scope":
+        """A subgraph. One with a name goes on from where it was left."""
+        if len(self.node_defaults.maps) == MAX_NESTING:
+            raise TooLarge(f"The braces are nested past the limit of {MAX_NESTING}.")
+        scope = Scope(self.node_defaults.new_child(), self.edge_defaults.new_child())
+        return scope if name is None else self.subgraphs.setdefault(name, scope)
+
+
 def keyword(text: str) -> str | None:
     """The word that opens a graph in this grammar, such as ``digraph`` or ``pag``."""
     header = _HEADER.match(text)
-    return header[1].lower() if header else None
+    return header["keyword"].lower() if header else None
 
 
 def parse_statements(text: str, dot: bool) -> Statements:
     """``graph`` is a keyword and not a name; with ``dot``, so are ``node``, ``edge`` and ``subgraph``."""
     header = _HEADER.match(text)
     assert header
-    parser = _Parser(text, header.end(), dot)
-    parser.block({}, depth=1)
+    parser = _Parser(text, header.end(), dot, strict=dot and bool(header["strict"]))
+    parser.block(Scope())
     while parser.accept(";"):
         pass
     if parser.token.kind != "end":
@@ -80,8 +101,10 @@ def _tokens(text: str, position: int) -> Iterator[Token]:
 
 
 class _Parser:
-    def __init__(self, text: str, position: int, dot: bool) -> None:
-        self.text, self.dot, self.result = text, dot, Statements()
+    def __init__(self, text: str, position: int, dot: bool, strict: bool) -> None:
+        self.text, self.dot, self.strict, self.result = text, dot, strict, Statements()
+        self.known_edges: dict[object, Attributes] = {}
+        self.edges_written = 0
         self.tokens = _tokens(text, position)
         self.token = next(self.tokens)
 
@@ -125,46 +148,57 @@ class _Parser:
                     found[key] = self.name() if self.accept("=") else "true"
         return found
 
-    def block(self, edge_defaults: Attributes, depth: int) -> dict[str, None]:
-        """Read up to the closing brace, and return the nodes named on the way."""
-        if depth > MAX_NESTING:
-            raise TooLarge(f"The braces are nested past the limit of {MAX_NESTING}.")
-        named: dict[str, None] = {}
+    def block(self, scope: Scope) -> None:
+        """Read up to the closing brace."""
         while not self.accept("}"):
             if self.accept(";") or self.accept(","):
                 continue
             if self.at_keyword("graph", "node", "edge"):
                 subject, defaults = self.advance().lower(), self.attributes()
-                if subject == "edge":
-                    edge_defaults = edge_defaults | defaults
+                if subject != "graph":
+                    (scope.node_defaults if subject == "node" else scope.edge_defaults).update(defaults)
             else:
-                named |= self.statement(edge_defaults, depth)
-        return named
+                self.statement(scope)
 
-    def statement(self, edge_defaults: Attributes, depth: int) -> dict[str, None]:
-        groups, signs = [self.group(edge_defaults, depth)], []
+    def statement(self, scope: Scope) -> None:
+        groups, signs = [self.group(scope)], []
         while self.token.kind == "edge":
             signs.append(self.advance())
-            groups.append(self.group(edge_defaults, depth))
+            groups.append(self.group(scope))
         attributes = self.attributes()
-        if not signs:
+        for group in groups:
+            scope.nodes |= group
+        if attributes and not signs:
             for node in groups[0]:
                 self.result.nodes[node] |= attributes
-        attributes = edge_defaults | attributes
         for first, sign, second in zip(groups, signs, groups[1:], strict=False):
-            if len(self.result.edges) + len(first) * len(second) > MAX_EDGES:
+            self.edges_written += len(first) * len(second)
+            if self.edges_written > MAX_EDGES:
                 raise TooLarge(f"The graph is past the limit of {MAX_EDGES:,} edges.")
-            self.result.edges += [(a, sign, b, attributes) for a, b in product(first, second)]
-        return {node: None for group in groups for node in group}
+            for a, b in product(first, second):
+                self.edge(a, sign, b, attributes.get("key"), scope).update(attributes)
 
-    def group(self, edge_defaults: Attributes, depth: int) -> dict[str, None]:
+    def edge(self, a: str, sign: str, b: str, key: str | None, scope: Scope) -> Attributes:
+        """The attributes of a new edge; or of an earlier one, in a strict graph or under the same key."""
+        ends = frozenset((a, b)) if sign == "--" else (a, sign, b)
+        identity = ends if self.strict else (ends, key or self.edges_written)
+        if identity not in self.known_edges:
+            self.known_edges[identity] = dict(scope.edge_defaults)
+            self.result.edges.append((a, sign, b, self.known_edges[identity]))
+        return self.known_edges[identity]
+
+    def group(self, scope: Scope) -> dict[str, None]:
         """One end of an edge: a node, a block, or in DOT a list with commas."""
+        name = None
         if self.at_keyword("subgraph"):
             self.advance()
+            name = None if self.at("{") else self.name()
             if not self.at("{"):
-                self.name()
+                self.fail("the subgraph's statements in braces")
         if self.accept("{"):
-            return self.block(edge_defaults, depth + 1)
+            inner = scope.inner(name)
+            self.block(inner)
+            return inner.nodes
         nodes: dict[str, None] = {}
         while not nodes or (self.dot and self.accept(",") and not self.at("}")):
             node = str(self.name())
@@ -174,7 +208,8 @@ class _Parser:
             while self.dot and self.accept(":"):  # A port.
                 self.name()
             nodes[node] = None
-            self.result.nodes.setdefault(node, {})
+            if node not in self.result.nodes:
+                self.result.nodes[node] = dict(scope.node_defaults)
             if len(self.result.nodes) > MAX_NODES:
                 raise TooLarge(f"The graph is past the limit of {MAX_NODES:,} nodes.")
         return nodes

@@ -1,4 +1,13 @@
-"""Matrices of edge marks, as causal-learn, pcalg and Tetrad write them."""
+"""Matrices of edge marks, as causal-learn, pcalg and Tetrad write them.
+
+============  ==========================  ======================================
+Coding        ``[i, j]`` is the mark at   Marks
+============  ==========================  ======================================
+causal-learn  i                           -1 tail, 1 arrowhead, 2 circle
+amat.pag      j                           1 circle, 2 arrowhead, 3 tail
+amat.cpdag    i                           0 tail, 1 arrowhead; two 1s are ``---``
+============  ==========================  ======================================
+"""
 
 import csv
 import re
@@ -8,9 +17,12 @@ from typing import Any
 from symrsv.errors import InvalidGraph
 from symrsv.graphs.listing import ARROW, CIRCLE, TAIL, Listing, excerpt, name_of, quoted
 
-CODINGS = {"causal-learn": {-1: TAIL, 1: ARROW, 2: CIRCLE}, "pcalg": {1: CIRCLE, 2: ARROW, 3: TAIL}}
+CODINGS = ("causal-learn", "pcalg", "amat.pag", "amat.cpdag")
+_MARKS = {"causal-learn": {-1: TAIL, 1: ARROW, 2: CIRCLE}, "pcalg": {1: CIRCLE, 2: ARROW, 3: TAIL}}
 # causal-learn packs A --> B together with A <-> B into one pair of cells: 4 at A, 5 at B.
 _TAIL_AND_ARROW, _TWO_ARROWS = 4, 5
+
+Cells = dict[tuple[int, int], int]
 
 _NUMBER = r"[-+−]?\d++(?:[.,]\d*+)?(?:[eE][-+]?\d++)?"
 _NUMERIC_CELL = re.compile(rf"[\s,;]\"?{_NUMBER}\"?(?:[\s,;\]]|$)")
@@ -28,7 +40,7 @@ def is_matrix(text: str) -> bool:
     return any(_NUMERIC_CELL.search(row.partition("#")[0][-200:]) for row in rows)
 
 
-def parse_matrix(text: str, coding: str | None) -> Listing:
+def parse_matrix(text: str, coding: str | None, kind: str | None) -> Listing:
     """A matrix with or without a header and row names, split by commas, semicolons, tabs or spaces."""
     if text.lstrip().startswith("[["):
         text = " ".join(text.split()).replace("[", "").replace("],", "\n").replace("]", "\n")
@@ -73,7 +85,20 @@ def parse_matrix(text: str, coding: str | None) -> Listing:
             if labels not in counted:
                 rows = list(map(dict(zip(labels, rows, strict=True)).__getitem__, names))
         names = names or labels
-    return decode_matrix(rows, names, coding)
+    return _decode(rows, names, coding, kind)
+
+
+def from_matrix(matrix: Any, names: Sequence[object] | None, coding: str | None, kind: str) -> Listing:
+    """The graph of an array, a list of rows or a DataFrame."""
+    if hasattr(matrix, "columns"):
+        if set(matrix.index) == set(matrix.columns):
+            matrix = matrix.loc[matrix.columns]
+        names, matrix = list(matrix.columns) if names is None else names, matrix.to_numpy()
+    try:
+        rows = [list(row) for row in (matrix.tolist() if hasattr(matrix, "tolist") else matrix)]
+    except TypeError:
+        raise InvalidGraph("A matrix is an array or a list of rows, each a list of edge marks.") from None
+    return _decode(rows, names, coding, kind)
 
 
 def _number(cell: Any) -> float | None:
@@ -83,8 +108,8 @@ def _number(cell: Any) -> float | None:
         return None
 
 
-def decode_matrix(
-    rows: Sequence[Sequence[Any]], names: Sequence[object] | None, coding: str | None
+def _decode(
+    rows: Sequence[Sequence[object]], names: Sequence[object] | None, coding: str | None, kind: str | None
 ) -> Listing:
     """The graph of a square matrix. Without ``names``, the nodes are X1, X2, ..."""
     size = len(rows)
@@ -103,7 +128,7 @@ def decode_matrix(
     for node in nodes:
         listing.add_node(node)
 
-    cells: dict[tuple[int, int], int] = {}
+    cells: Cells = {}
     for i, row in enumerate(rows):
         for j, cell in enumerate(row):
             value = _number(cell)
@@ -114,16 +139,36 @@ def decode_matrix(
                 )
             if value:
                 cells[i, j] = int(value)
+    if _is_amat_cpdag(cells, coding, kind):
+        for i, j in cells:
+            listing.add_edge(nodes[j], (TAIL, TAIL if (j, i) in cells else ARROW), nodes[i])
+    else:
+        _add_marked_edges(listing, cells, "pcalg" if coding == "amat.pag" else coding)
+    return listing
+
+
+def _is_amat_cpdag(cells: Cells, coding: str | None, kind: str | None) -> bool:
+    only_ones = set(cells.values()) <= {1}
+    if coding == "amat.cpdag" and not only_ones:
+        raise InvalidGraph("The matrix is not in the coding 'amat.cpdag', which has only 0 and 1.")
+    # A symmetric matrix of 0s and 1s is also an amat.pag, all of whose edges are o-o.
+    is_no_pag = kind == "cpdag" or any((j, i) not in cells for i, j in cells)
+    return coding == "amat.cpdag" or (coding == "pcalg" and only_ones and is_no_pag)
+
+
+def _add_marked_edges(listing: Listing, cells: Cells, coding: str | None) -> None:
+    """Add the edges of a matrix that marks both ends of each."""
+    nodes = list(listing.nodes)
     for i, j in cells:
         if (j, i) not in cells:
             raise InvalidGraph(
                 f"The matrix marks only one end of the edge between {quoted(nodes[i])} and "
-                f"{quoted(nodes[j])}. A plain adjacency matrix does not say which way its edges point: list "
-                "them as in A -> B."
+                f"{quoted(nodes[j])}. A plain adjacency matrix does not say which way its edges point. If a "
+                '1 in row B and column A means A --> B, as in pcalg, say coding="amat.cpdag" (--coding on '
+                "the command line); or list the edges as in A -> B."
             )
-
     coding = _coding(set(cells.values()), coding)
-    marks = CODINGS[coding]
+    marks = _MARKS[coding]
     for (i, j), value in cells.items():
         pair = (value, cells[j, i]) if coding == "causal-learn" else (cells[j, i], value)
         if pair == (_TAIL_AND_ARROW, _TWO_ARROWS):
@@ -133,13 +178,12 @@ def decode_matrix(
             listing.add_edge(nodes[i], (marks[pair[0]], marks[pair[1]]), nodes[j])
         elif pair != (_TWO_ARROWS, _TAIL_AND_ARROW):
             raise InvalidGraph(f"The marks between {quoted(nodes[i])} and {quoted(nodes[j])} form no edge.")
-    return listing
 
 
 def _coding(values: set[int], asked: str | None) -> str:
     """The one coding that fits the values, or the one asked for."""
     allowed = {"causal-learn": {-1, 1, 2, _TAIL_AND_ARROW, _TWO_ARROWS}, "pcalg": {1, 2, 3}}
-    fitting = [coding for coding in CODINGS if values <= allowed[coding]]
+    fitting = [coding for coding in _MARKS if values <= allowed[coding]]
     if not fitting:
         raise InvalidGraph("The matrix mixes pcalg's tail, 3, with marks that only causal-learn writes.")
     if asked is not None and asked not in fitting:

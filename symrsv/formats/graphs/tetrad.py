@@ -4,6 +4,7 @@ import re
 
 from symrsv.core.inputs import suggestion
 from symrsv.errors import InvalidGraph
+from symrsv.formats.graphs.marks import refuse_selection
 from symrsv.graphs.listing import SPELLINGS, Listing, excerpt
 
 _NODES = re.compile(r"^[ \t]*+Graph Nodes:", re.M | re.I)
@@ -30,6 +31,8 @@ def parse_tetrad(text: str) -> Listing:
         name = entry.strip()
         if name.startswith("(") and name.endswith(")"):
             listing.hidden.append(listing.add_node(name[1:-1]))
+        elif name.startswith("[") and name.endswith("]"):
+            refuse_selection(name[1:-1])
         elif name:
             listing.add_node(name)
 

@@ -9,7 +9,8 @@ import numpy as np
 import sympy
 
 from symrsv.errors import Error, InvalidGraph, TooLarge, UndefinedValue
-from symrsv.graphs.graph import Graph, name_list
+from symrsv.graphs.base import name_list
+from symrsv.graphs.graph import Graph
 from symrsv.graphs.listing import name_of, quoted
 from symrsv.identification import Joint
 from symrsv.identification.attribution.bootstrap import standard_errors
