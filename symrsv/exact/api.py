@@ -1,6 +1,5 @@
 """The exact door: recursive Shapley values, counterfactual outcomes and path values, as SymPy expressions."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, Unpack
@@ -16,14 +15,14 @@ from symrsv.errors import ModelError, NotApplicable
 from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, is_noisy, split, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.exact.methods.linear import LinearSystem
 from symrsv.exact.noise.law import ROW_SLOT
 from symrsv.exact.path_values import PathValues
-from symrsv.exact.planner import Strategy, solver
+from symrsv.exact.planner import solver_for
 from symrsv.exact.results import Results
+from symrsv.exact.solvers import Route
 from symrsv.model.flow import Flow
 from symrsv.model.model import Key, Model
-from symrsv.model.problem import ROOT, Edge, Quantile, paths_between
+from symrsv.model.problem import ROOT, Quantile, paths_between
 from symrsv.model.question import Question, Setting, Values, ask, edge_of
 
 if TYPE_CHECKING:
@@ -59,11 +58,8 @@ def rsv(
 
 def solve(question: Question, method: str = "auto") -> Flow:
     """`rsv` for a question that is already checked. The caller sets the budget."""
-    evaluator = Evaluator(question)
-    if method == "auto":
-        strategy = Strategy(question.problem)
-        return _flow(question, evaluator, strategy.run(evaluator), strategy.method)
-    return _flow(question, evaluator, solver(method)(question.problem, evaluator), method)
+    evaluator, solver = Evaluator(question), solver_for(question.problem, method)
+    return _flow(question, evaluator, solver.solve(evaluator), solver.name)
 
 
 def _results(evaluator: Evaluator) -> Callable[[Scalar], sympy.Expr | Deferred]:
@@ -113,7 +109,7 @@ def plan(
 
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
-        return describe(question, Strategy(question.problem))
+        return describe(solver_for(question.problem))
 
 
 def counterfactual(
@@ -206,23 +202,8 @@ def source_paths(question: Question) -> list[tuple[str, ...]]:
 def _path_values(evaluator: Evaluator, paths: list[tuple[str, ...]]) -> list[Scalar]:
     problem = evaluator.problem
     moving = set(problem.edges)
-    routes: list[list[Edge]] = [list(pairwise(path)) for path in paths]
-    strategy = Strategy(problem)
-    if strategy.pieces is None and strategy.method == "linear":
-        system = LinearSystem(problem, evaluator)
-        flows_on = problem.functional != "variance"
-        return [
-            system.path_value(route) if flows_on and moving.issuperset(route) else ZERO for route in routes
-        ]
-    # A path that has an edge to itself carries just what that edge does.
-    flows = strategy.run(evaluator).edges
-    users = Counter(edge for route in filter(moving.issuperset, routes) for edge in route)
-    values = []
-    for route in routes:
-        if not moving.issuperset(route):
-            values.append(ZERO)
-        elif own := next((edge for edge in route if users[edge] == 1), None):
-            values.append(flows.get(own, ZERO))
-        else:
-            values.append(strategy.whole.run(evaluator, set(route)).edges.get(route[-1], ZERO))
-    return values
+    routes: dict[tuple[str, ...], Route] = {
+        path: route for path in paths if moving.issuperset(route := list(pairwise(path)))
+    }
+    values = dict(zip(routes, solver_for(problem).path_values(evaluator, list(routes.values())), strict=True))
+    return [values.get(path, ZERO) for path in paths]

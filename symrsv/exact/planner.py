@@ -1,85 +1,96 @@
-"""What ``method="auto"`` does: it splits sums, picks a method for each part, and says why."""
+"""What ``method="auto"`` does: it splits sums, picks a method for each part, and says why.
 
-from collections.abc import Callable, Collection, Container
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+In ``Y = A*B + max(C, D)`` the two terms share no ancestor, so each is a problem of its own. The first is a
+polynomial and goes to the monomial sweep; the second is not, and goes to the value sweep.
+"""
 
+from collections.abc import Callable
+from functools import cache, partial
+
+from symrsv.core.inputs import suggestion
 from symrsv.core.terms import addends, names
 from symrsv.errors import NotApplicable
-from symrsv.exact.compiler import Undefined
-from symrsv.exact.costs import monomial_sweep_cost, value_sweep_cost
+from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.degree import equation_degree, nonlinear_node, tabulated_nodes
-from symrsv.exact.evaluator import Evaluator, size
-from symrsv.exact.methods import Solution, linear, monomial_sweep, monomials, paths, recursion, value_sweep
+from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.methods import Solution
+from symrsv.exact.solvers import (
+    SOLVERS,
+    TOO_SMALL_TO_COMPARE,
+    Linear,
+    MonomialSweep,
+    Route,
+    Solver,
+    ValueSweep,
+)
 from symrsv.exact.splitting import Pieces, are_light, solve_split, split_sums
-from symrsv.model.problem import RATIO_SCALES, Edge, Problem
+from symrsv.model.problem import RATIO_SCALES, Problem
 
-METHODS: dict[str, Callable[..., Solution]] = {
-    "recursion": recursion.solve,
-    "paths": paths.solve,
-    "linear": linear.solve,
-    "monomials": monomials.solve,
-    "monomial-sweep": monomial_sweep.solve,
-    "value-sweep": value_sweep.solve,
-}
-
-_TOO_SMALL_TO_COMPARE = 20_000
 _FEW_EDGES = 40
+"""With more, even a chain of sums costs over a tenth of `TOO_SMALL_TO_COMPARE` to bound, so splitting
+comes first."""
 
 
-@dataclass
-class Choice:
-    """A problem, and the method for it."""
-
-    problem: Problem
-    method: str
-    reason: str
-    tables: Collection[str] = ()
-
-    def run(self, evaluator: Evaluator, along: Container[Edge] | None = None) -> Solution:
-        if self.method == "linear":
-            return linear.solve(self.problem, evaluator)
-        if self.method == "monomial-sweep":
-            # A table may hold a combination that is undefined but that no world has.
-            with suppress(Undefined):
-                return monomial_sweep.solve(self.problem, evaluator, along, self.tables)
-        return value_sweep.solve(self.problem, evaluator, along)
-
-    @cached_property
-    def cost(self) -> int:
-        """A rough bound on the steps."""
-        if self.method == "linear":
-            return 10 * sum(map(size, self.problem.equations.values()))
-        return (monomial_sweep_cost if self.method == "monomial-sweep" else value_sweep_cost)(self.problem)
+def solver_for(problem: Problem, method: str = "auto") -> Solver:
+    """The solver with this name, or the quickest one."""
+    if method == "auto":
+        return _split_or_whole(problem)
+    if method not in SOLVERS:
+        known = ["auto", *SOLVERS]
+        raise NotApplicable(
+            f"There is no exact method {method!r}.{suggestion(str(method), known)} "
+            f"Choose one of {', '.join(known)}."
+        )
+    return SOLVERS[method](problem)
 
 
-def choose(problem: Problem) -> Choice:
+def _split_or_whole(problem: Problem) -> Solver:
+    whole = cache(partial(choose, problem))
+    if problem.functional != "mean":  # no other is linear in the outcome
+        return whole()
+    if len(problem.edges) > _FEW_EDGES:
+        if nonlinear_node(problem) is None:
+            return whole()
+    elif not _visits_worlds(whole()) and whole().cost < TOO_SMALL_TO_COMPARE:
+        return whole()
+    pieces = split_sums(problem, divide=lambda part: _visits_worlds(choose(part)))
+    parts = [part for piece in pieces.values() for part in piece.parts]
+    if len(pieces) == 1 and len(parts) <= 1:
+        return whole()
+    split = SplitSums(problem, pieces, whole)
+    # Parts that overlap repeat work that one sweep would share.
+    return split if are_light(parts, problem) or split.cost <= whole().cost else whole()
+
+
+def _visits_worlds(solver: Solver) -> bool:
+    """Whether the solver's work multiplies, where that of a sum's terms would only add."""
+    return isinstance(solver, ValueSweep)
+
+
+def choose(problem: Problem) -> Solver:
     """The method for the problem as a whole."""
     degrees = {node: equation_degree(problem, node) for node in list(problem.parents)[1:]}
-    if all(found in (0, 1) for found in degrees.values()) and (
-        problem.functional == "mean"
-        or (problem.functional not in RATIO_SCALES and _has_fixed_slopes(problem))
-    ):
-        return Choice(problem, "linear", "every equation is linear, so Theorem 6 applies")
+    if all(found in (0, 1) for found in degrees.values()) and _commutes_with_lines(problem):
+        return Linear(problem, "every equation is linear, so Theorem 6 applies")
     if problem.functional != "mean":
-        return Choice(
-            problem, "value-sweep", f"the {problem.functional} needs each world's whole distribution"
-        )
+        return ValueSweep(problem, f"the {problem.functional} is not linear in the outcome")
     tables = tabulated_nodes(problem) if any(found and found > 1 for found in degrees.values()) else set()
     for node, found in degrees.items():
         if found is None and node not in tables:
-            return Choice(problem, "value-sweep", f"{problem.describe(node)} is not a polynomial")
+            return ValueSweep(problem, f"{problem.describe(node)} is not a polynomial")
     reason = "every equation is a polynomial" + ", or reads only nodes with two values" * bool(tables)
-    by_monomials = Choice(problem, "monomial-sweep", reason, tables)
-    by_values = Choice(problem, "value-sweep", "the polynomials have more terms than the nodes have values")
-    if by_monomials.cost < _TOO_SMALL_TO_COMPARE or by_monomials.cost <= by_values.cost:
+    by_monomials = MonomialSweep(problem, reason, tables)
+    by_values = ValueSweep(problem, "the polynomials have more terms than the nodes have values")
+    if by_monomials.cost < TOO_SMALL_TO_COMPARE or by_monomials.cost <= by_values.cost:
         return by_monomials
     return by_values
 
 
-def _has_fixed_slopes(problem: Problem) -> bool:
-    """Whether noise only ever adds to the moving nodes."""
+def _commutes_with_lines(problem: Problem) -> bool:
+    """Whether Theorem 6 holds for the functional. A variance or a quantile needs noise that only ever
+    adds."""
+    if problem.functional == "mean" or problem.functional in RATIO_SCALES:
+        return problem.functional == "mean"
     moving = problem.parents
     return not any(
         moving.keys() & names(addend) and problem.has_random_factors(addend)
@@ -88,53 +99,26 @@ def _has_fixed_slopes(problem: Problem) -> bool:
     )
 
 
-class Strategy:
-    """The problem's pieces, or None if it is best solved whole, and the choice for each part."""
+class SplitSums(Solver):
+    """Solves each part of some sums by its own method, and joins them by Theorem 6."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.pieces: dict[str, Pieces] | None = None
-        if problem.functional == "mean" and not self._is_quick():
-            pieces = split_sums(problem, lambda part: choose(part).method == "value-sweep")
-            parts = [part for piece in pieces.values() for part in piece.parts]
-            if len(pieces) > 1 or len(parts) > 1:
-                self.choices = [choose(part) for part in parts]
-                # Parts that overlap repeat work that one sweep would share.
-                if (
-                    are_light(parts, problem)
-                    or sum(choice.cost for choice in self.choices) <= self.whole.cost
-                ):
-                    self.pieces = pieces
-                    return
-        self.choices = [self.whole]
-
-    @cached_property
-    def whole(self) -> Choice:
-        return choose(self.problem)
-
-    def _is_quick(self) -> bool:
-        problem = self.problem
-        if len(problem.edges) > _FEW_EDGES:
-            return nonlinear_node(problem) is None
-        return self.whole.method != "value-sweep" and self.whole.cost < _TOO_SMALL_TO_COMPARE
+    def __init__(self, problem: Problem, pieces: dict[str, Pieces], whole: Callable[[], Solver]) -> None:
+        super().__init__(problem, "sums split it into parts, joined by Theorem 6")
+        self.pieces, self.whole = pieces, whole
+        self.solvers = {id(part): choose(part) for piece in pieces.values() for part in piece.parts}
+        self.name = max((solver.name for solver in self.parts), key=list(SOLVERS).index, default=Linear.name)
 
     @property
-    def method(self) -> str:
-        """The most general method that some part needs."""
-        used = {choice.method for choice in self.choices}
-        return next((method for method in ("value-sweep", "monomial-sweep") if method in used), "linear")
+    def parts(self) -> list[Solver]:
+        return list(self.solvers.values())
 
-    def run(self, evaluator: Evaluator) -> Solution:
-        if self.pieces is None:
-            return self.choices[0].run(evaluator)
-        choices = {id(choice.problem): choice for choice in self.choices}
+    def solve(self, evaluator: Evaluator) -> Solution:
         return solve_split(
-            self.problem, evaluator, self.pieces, lambda part: choices[id(part)].run(evaluator)
+            self.problem, evaluator, self.pieces, lambda part: self.solvers[id(part)].solve(evaluator)
         )
 
+    def path_value(self, evaluator: Evaluator, route: Route) -> Scalar:
+        return self.whole().path_value(evaluator, route)
 
-def solver(method: str) -> Callable[..., Solution]:
-    if method not in METHODS:
-        known = ["auto", *METHODS]
-        raise NotApplicable(f"There is no exact method {method!r}. Choose one of {', '.join(known)}.")
-    return METHODS[method]
+    def _cost(self) -> int:
+        return sum(solver.cost for solver in self.parts)

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from symrsv.core.budget import STEPS_PER_SECOND, count
 from symrsv.core.table import Table, Tabular
-from symrsv.exact.planner import Strategy
+from symrsv.exact.solvers import Solver
 from symrsv.model.problem import ROOT, Problem
-from symrsv.model.question import Question
 
 
 class Part(NamedTuple):
@@ -43,22 +42,23 @@ def _edge_count(problem: Problem) -> int:
     return len(problem.edges) - len(problem.children[ROOT])
 
 
-def describe(question: Question, strategy: Strategy) -> Plan:
-    problem = question.problem
+def describe(solver: Solver) -> Plan:
+    problem, is_whole = solver.problem, solver.parts == [solver]
     parts = tuple(
         Part(
-            choice.problem.describe(choice.problem.outcome),
-            _edge_count(choice.problem),
-            choice.method,
-            choice.cost,
-            choice.reason,
+            part.problem.describe(part.problem.outcome),
+            _edge_count(part.problem),
+            part.name,
+            part.cost,
+            part.reason,
         )
-        for choice in strategy.choices
-        if choice.problem.edges or strategy.pieces is None
+        for part in solver.parts
+        if part.problem.edges or is_whole
     )
-    reason = f"The change reaches {problem.outcome} along {_edge_count(problem):,} edges."
-    if strategy.pieces is None:
-        reason += f" It is solved whole: {strategy.choices[0].reason}."
-    else:
-        reason += " Sums split it into parts, joined by Theorem 6."
-    return Plan(strategy.method, reason, sum(choice.cost for choice in strategy.choices), parts)
+    how = (
+        f"It is solved whole: {solver.reason}."
+        if is_whole
+        else f"{solver.reason[0].upper()}{solver.reason[1:]}."
+    )
+    reason = f"The change reaches {problem.outcome} along {_edge_count(problem):,} edges. {how}"
+    return Plan(solver.name, reason, solver.cost, parts)

@@ -13,10 +13,16 @@ from symrsv.exact.algebra.polynomial import Scalar, total
 Player = TypeVar("Player", bound=Hashable)
 
 
+def shapley_denominator(before: int, after: int) -> int:
+    """One over the chance that, in a random order, a player comes between two given sets of all the
+    others."""
+    return (before + after + 1) * comb(before + after, before)
+
+
 @lru_cache(maxsize=100_000)
 def weight(size: int, players: int) -> fmpq:
     """The chance that, in a random order of ``players``, a given ``size`` of them precede a given other."""
-    return fmpq(1, players * comb(players - 1, size))
+    return fmpq(1, shapley_denominator(size, players - 1 - size))
 
 
 def subsets(players: Sequence[Player]) -> Iterator[frozenset[Player]]:

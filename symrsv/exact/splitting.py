@@ -17,7 +17,10 @@ from symrsv.exact.methods import Solution
 from symrsv.exact.methods.linear import compact
 from symrsv.model.problem import ROOT, Edge, Problem
 
-_TINY = 8  # edges
+_TINY = 8
+"""A part with so few edges costs little more than setting it up, however much it overlaps the others."""
+_OVERLAP = 1.3
+"""Work grows at least as fast as the edges, so parts with this many times the whole's lose 30% at most."""
 
 
 @dataclass
@@ -97,7 +100,7 @@ def _parts(
 def are_light(parts: Iterable[Problem], whole: Problem) -> bool:
     """Whether the parts are so small, or overlap so little, that solving them one by one loses nothing."""
     edges = accumulate(len(part.edges) for part in parts if len(part.edges) > _TINY)
-    return all(so_far <= 1.3 * len(whole.edges) for so_far in edges)
+    return all(so_far <= _OVERLAP * len(whole.edges) for so_far in edges)
 
 
 def solve_split(

@@ -8,6 +8,7 @@ import sympy
 
 from symrsv.core.deferred import Deferred, WrittenWhenRead, on_demand, unwritten, written
 from symrsv.core.floats import as_float
+from symrsv.core.formulas import free_symbols
 from symrsv.core.inputs import FilePath, normalise, suggestion
 from symrsv.core.symbols import CategoryName, name_of
 from symrsv.errors import ModelError, NotIdentifiable
@@ -159,12 +160,9 @@ class Flow(EdgeValues):
     @property
     def parameters(self) -> list[sympy.Symbol]:
         """The parameters left symbolic, by name."""
-        found: set[sympy.Symbol] = set()
-        for value in self.unwritten.values():
-            found.update(
-                value.parameters if isinstance(value, Deferred) else getattr(value, "free_symbols", ())
-            )
-        return sorted(found, key=str)
+        values = self.unwritten.values()
+        found = {symbol for value in values if isinstance(value, Deferred) for symbol in value.parameters}
+        return sorted(found | free_symbols(v for v in values if isinstance(v, sympy.Basic)), key=str)
 
     @property
     def unwritten(self) -> Unwritten:
@@ -276,8 +274,23 @@ class Flow(EdgeValues):
 
         return flow_latex(self)
 
-    def plot(self, path: FilePath | None = None, kind: str = "graph") -> Any:
+    def plot(
+        self,
+        path: FilePath | None = None,
+        kind: str = "graph",
+        *,
+        positions: Mapping[str, tuple[float, float]] | None = None,
+        direction: str | None = None,
+    ) -> Any:
         """A picture, ``"graph"`` or ``"waterfall"``, saved to ``path`` (SVG, PNG or PDF) if one is given."""
         from symrsv.display.pictures import plot_flow
 
-        return plot_flow(self, path, kind)
+        return plot_flow(self, path, kind, positions, direction)
+
+    def tikz(
+        self, *, positions: Mapping[str, tuple[float, float]] | None = None, direction: str | None = None
+    ) -> str:
+        """The graph with its values, as a TikZ picture for LaTeX."""
+        from symrsv.display.tikz import flow_tikz
+
+        return flow_tikz(self, positions, direction)

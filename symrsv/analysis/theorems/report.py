@@ -16,7 +16,7 @@ from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods.recursion import worlds_needed
-from symrsv.exact.planner import METHODS, Strategy
+from symrsv.exact.planner import solver_for
 from symrsv.model.bindings import Bindings
 from symrsv.model.flow import Flow
 from symrsv.model.model import Model
@@ -138,7 +138,7 @@ def _conclude(name: str, cases: Iterator[Verdict], portion: AbstractContextManag
 
 
 def _theorem(judge: Judge, values: Mapping[Edge, Scalar], name: str) -> Iterator[Verdict]:
-    formula = METHODS[_THEOREMS[name]](judge.evaluator.problem, judge.evaluator).edges
+    formula = solver_for(judge.evaluator.problem, _THEOREMS[name]).solve(judge.evaluator).edges
     # A source's value follows from its edges', which make the plainer counterexample.
     for edge in sorted(values, key=lambda edge: edge[0] == ROOT):
         yield judge.equal(f"The value of {edge_name(edge)}", values[edge], formula.get(edge, ZERO))
@@ -147,11 +147,11 @@ def _theorem(judge: Judge, values: Mapping[Edge, Scalar], name: str) -> Iterator
 def _recursive_shapley_values(evaluator: Evaluator) -> dict[Edge, Scalar]:
     """As the planner finds them, but never by Theorem 6, which would then be checked against itself."""
     problem = evaluator.problem
-    strategy = Strategy(problem)
-    if strategy.choices[0].problem is problem and strategy.method == "linear" and problem.edges:
+    solver = solver_for(problem)
+    if solver.parts == [solver] and solver.name == "linear" and problem.edges:
         method = "monomial-sweep" if problem.functional == "mean" else "value-sweep"
-        return METHODS[method](problem, evaluator).edges
-    return strategy.run(evaluator).edges
+        solver = solver_for(problem, method)
+    return solver.solve(evaluator).edges
 
 
 def _read_flow(judge: Judge, names: Bindings, flow: Attribution) -> dict[Edge, Scalar]:

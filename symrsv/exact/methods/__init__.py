@@ -1,13 +1,19 @@
-"""One module a method. Each has ``solve(problem, evaluator)``, which returns a `Solution`."""
+"""The exact methods, each in a module or a folder of its own. `symrsv.exact.solvers` gives them one
+interface."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.model.problem import Edge
+
+if TYPE_CHECKING:
+    from symrsv.exact.algebra.polynomial import Scalar
+
+HUGE = 10**40
+"""Bounds on a method's work stop growing here, far past any budget, so that they stay quick to compute."""
 
 
 class Solution(NamedTuple):
-    edges: dict[Edge, Scalar]
+    edges: "dict[Edge, Scalar]"
     """The edges' values, the root's among them. An edge left out carries 0."""
-    before: Scalar
+    before: "Scalar"
     """y with no edge active."""

@@ -4,6 +4,8 @@ One pass down gives the changes Δx and one pass up the total effects. The theor
 noise, so slopes may be random.
 """
 
+from collections.abc import Sequence
+
 from symrsv.core.budget import spend
 from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NotApplicable
@@ -18,6 +20,7 @@ Entry = tuple[str, int]
 """A node, and which of its values if it is a vector node."""
 
 _LONGEST_EXPANDED = 200
+"""In factors. Nobody reads a longer formula term by term, so nothing is lost by leaving it nested."""
 
 
 def solve(problem: Problem, evaluator: Evaluator) -> Solution:
@@ -85,8 +88,10 @@ class LinearSystem:
             values[entry] = compact(total([inputs.get(entry, ZERO), *terms]))
         return values
 
-    def path_value(self, route: list[Edge]) -> Scalar:
+    def path_value(self, route: Sequence[Edge]) -> Scalar:
         """The product of the slopes along edges from the root."""
+        if self.evaluator.problem.functional == "variance":
+            return ZERO
         carried, members = [ONE], self.evaluator.problem.members
         for start, end in route:
             rows = [self.slopes[end, place] for place in range(len(members.get(end, (end,))))]

@@ -1,13 +1,12 @@
 """What the value sweep's steps compute. A register holds the number of a (background, current) pair."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
 from operator import itemgetter
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq
 
-from symrsv.core.budget import spend
+from symrsv.core.budget import check_clock, spend
 from symrsv.core.terms import ONE, Draw, walk
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
@@ -15,54 +14,81 @@ from symrsv.exact.compiler import Value
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Step
 from symrsv.exact.noise.draws import finite_law, support_size, variants
-from symrsv.model.problem import Edge
 
-Registers = tuple[int, ...]
-Outcomes = tuple[tuple[fmpq, Registers], ...]
-"""The registers that a step may write, each with its probability or other factor."""
-
-_MOST_BRANCHES = 16
-
-
-Games = tuple[tuple[str, int, int], ...]
+Registers: TypeAlias = tuple[int, ...]
+Outcomes: TypeAlias = tuple[tuple[int, int, Registers], ...]
+"""The registers that a step may write, each after the numerator and the denominator of its probability."""
+Games: TypeAlias = tuple[tuple[str, int, int], ...]
 """The open games on the token's path: each node, and how many of its edges are on and off so far."""
 
+_MOST_BRANCHES = 16
+"""A draw with more values stays a symbol, since its cases would multiply the states by more than they
+merge."""
+_SHORT_BITS = 200
 
-@dataclass(frozen=True, eq=False)
-class Position:
-    """Made by `Machine.position`, so that it hashes by identity."""
 
+class Position(NamedTuple):
     token: str | None
     games: Games
 
 
 class Machine:
-    """What the steps of one sweep share. It numbers the pairs, since small integers are quick to hash."""
+    """What the steps of one sweep share. It numbers positions and pairs, so a state is a tuple of
+    integers."""
 
     def __init__(self, schedule: Schedule, evaluator: Evaluator) -> None:
         self.problem, self.evaluator = schedule.problem, evaluator
-        self.position = cache(Position)
-        self.numbers: dict[object, int] = {}
+        self.positions: list[Position] = []
         self.background: list[Value] = []
         self.current: list[Value] = []
         self.inactive: list[int] = []
         """For each pair, the one that an inactive edge delivers instead."""
         self.scope: dict[str, Value] = {}
         """The constants, and the inputs of the evaluation under way."""
-        self.switched_off: list[Edge] = []
-        """The edges that were off in an evaluation that failed."""
+        self._position_numbers: dict[tuple[str | None, Games], int] = {}
+        self._pairs: dict[object, Pairs] = {}
         with evaluator.explaining():
             for node in schedule.constants:
                 self.scope[node] = evaluator.compile(self.problem.equations[node], node)(self.scope)
 
-    def number(self, background: Value, current: Value) -> int:
-        found = self.numbers.setdefault((_key(background), _key(current)), len(self.numbers))
-        if found == len(self.current):
-            self.background.append(background)
-            self.current.append(current)
-            self.inactive.append(found)
-            if background is not None and background != current:
-                self.inactive[found] = self.number(background, background)
+    def position(self, token: str | None, games: Games) -> int:
+        found = self._position_numbers.setdefault((token, games), len(self.positions))
+        if found == len(self.positions):
+            self.positions.append(Position(token, games))
+        return found
+
+    def pairs(self, background: Value | None) -> "Pairs":
+        """The pairs with this background, which is None where nothing will ask for it."""
+        key = _key(background)
+        if key not in self._pairs:
+            self._pairs[key] = Pairs(self, background)
+        return self._pairs[key]
+
+    def number(self, background: Value | None, current: Value) -> int:
+        return self.pairs(background).number(current)
+
+
+class Pairs:
+    """Numbers the pairs that have one background."""
+
+    __slots__ = ("background", "inactive", "lists", "numbers")
+
+    def __init__(self, machine: Machine, background: Value | None) -> None:
+        self.background, self.lists = background, (machine.background, machine.current, machine.inactive)
+        self.numbers: dict[object, int] = {}
+        self.inactive: int | None = None
+        if background is not None:
+            self.inactive = self.number(background)
+
+    def number(self, current: Value) -> int:
+        key = _key(current)
+        found = self.numbers.get(key)
+        if found is None:
+            backgrounds, currents, inactive = self.lists
+            found = self.numbers[key] = len(currents)
+            backgrounds.append(self.background)
+            currents.append(current)
+            inactive.append(found if self.inactive is None else self.inactive)
         return found
 
 
@@ -72,57 +98,52 @@ def picker(places: list[int]) -> Callable[[Registers], Registers]:
     return itemgetter(*places)
 
 
-def _key(value: Value) -> object:
+def _key(value: Value | None) -> object:
     """Text is several times quicker to hash than a fraction."""
-    return str(value) if type(value) is fmpq and value.height_bits() < 200 else value
+    if type(value) is not fmpq:
+        return value
+    if (bits := value.height_bits()) < _SHORT_BITS:
+        return str(value)
+    spend(bits / 100)
+    check_clock()
+    return int(value.p), int(value.q)
 
 
-class Computation(dict[Registers, int]):
-    """One step's equations. It maps their inputs to a place in ``outcomes``, evaluating them once."""
+class Computation(dict[Registers, Outcomes]):
+    """One step's equations. It maps their inputs to their outcomes, evaluating them once."""
 
     def __init__(self, machine: Machine, step: Step) -> None:
         self.machine, self.step = machine, step
         problem, compile_ = machine.problem, machine.evaluator.compile
         self.functions = [compile_(term, step.node) for term in step.writes.values()]
-        self.cost = 8 + sum(map(size, step.writes.values())) / 3
+        self.cost = 6 + sum(map(size, step.writes.values())) / 4
         # No edge leaves the outcome, so nothing needs its background.
-        self.no_background = [None] * len(step.writes) if step.node == problem.outcome else None
+        self.no_background = (
+            [machine.pairs(None)] * len(step.writes) if step.node == problem.outcome else None
+        )
         self.slots: list[int] = []
         """The draws that branch here. Only a plain mean can be taken one draw at a time."""
         if problem.functional == "mean" and not problem.evidence and problem.outcome not in step.writes:
             draws = [part for term in step.writes.values() for part in walk(term) if type(part) is Draw]
             self.slots = sorted({compile_.first_slot + draw.slot for draw in draws})
-        self.outcomes: list[Outcomes] = []
-        self.places: dict[object, int] = {}
-        self.backgrounds: dict[Registers, list[Value]] = {}
+        self.backgrounds: dict[Registers, list[Pairs]] = {}
 
-    def __missing__(self, inputs: Registers) -> int:
-        outcomes = self._outcomes(inputs)
-        key = outcomes[0][1] if outcomes[0][0] is ONE else outcomes
-        place = self[inputs] = self.places.setdefault(key, len(self.outcomes))
-        if place == len(self.outcomes):
-            self.outcomes.append(outcomes)
-        return place
-
-    def _outcomes(self, inputs: Registers) -> Outcomes:
-        machine = self.machine
+    def __missing__(self, inputs: Registers) -> Outcomes:
         old = self.no_background or self._background(inputs)
-        new = self._evaluate(inputs, machine.current)
-        if self.step.is_factor and type(new[0]) is fmpq:
-            # A number that multiplies the whole outcome can join the weight, and leave the states to merge.
-            return ((new[0], (machine.number(None, ONE),)),)
-        if not self.slots:
-            return ((ONE, tuple(map(machine.number, old, new))),)
-        merged: dict[Registers, fmpq] = {}
-        for chance, case in self._branch(old + new):
-            outputs = tuple(map(machine.number, case[: len(old)], case[len(old) :]))
-            merged[outputs] = merged[outputs] + chance if outputs in merged else chance
-        return tuple((chance, outputs) for outputs, chance in sorted(merged.items()))
+        new = self._evaluate(inputs, self.machine.current)
+        if self.slots:
+            outcomes = self._branches([pairs.background for pairs in old], new)
+        else:
+            outcomes = ((1, 1, tuple(map(Pairs.number, old, new))),)
+        self[inputs] = outcomes
+        return outcomes
 
-    def _background(self, inputs: Registers) -> list[Value]:
+    def _background(self, inputs: Registers) -> list[Pairs]:
         key = tuple(map(self.machine.inactive.__getitem__, inputs))
         if key not in self.backgrounds:
-            self.backgrounds[key] = self._evaluate(inputs, self.machine.background)
+            self.backgrounds[key] = [
+                *map(self.machine.pairs, self._evaluate(inputs, self.machine.background))
+            ]
         return self.backgrounds[key]
 
     def _evaluate(self, inputs: Registers, values: list[Value]) -> list[Value]:
@@ -131,13 +152,17 @@ class Computation(dict[Registers, int]):
         scope.update(zip(self.step.reads, map(values.__getitem__, inputs), strict=True))
         return [function(scope) for function in self.functions]
 
-    def _branch(self, values: list[Value]) -> list[tuple[fmpq, list[Value]]]:
+    def _branches(self, old: list[Value], new: list[Value]) -> Outcomes:
         """Small finite draws with known probabilities take their values now, so that states can merge."""
-        cases = [(ONE, values)]
+        cases = [(ONE, old + new)]
         for slot in self.slots:
             if len(cases) <= _MOST_BRANCHES:
-                cases = [(chance * p, new) for chance, old in cases for p, new in _cases(old, slot)]
-        return cases
+                cases = [(chance * p, drawn) for chance, values in cases for p, drawn in _cases(values, slot)]
+        merged: dict[Registers, fmpq] = {}
+        for chance, case in cases:
+            outputs = tuple(map(self.machine.number, case[: len(old)], case[len(old) :]))
+            merged[outputs] = merged[outputs] + chance if outputs in merged else chance
+        return tuple((int(chance.p), int(chance.q), outputs) for outputs, chance in sorted(merged.items()))
 
 
 def _cases(values: Sequence[Value], slot: int) -> list[tuple[fmpq, list[Value]]]:

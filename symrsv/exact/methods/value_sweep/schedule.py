@@ -1,17 +1,20 @@
 """The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from symrsv.core.budget import spend
 from symrsv.core.order import ancestors_first
-from symrsv.core.terms import Apply, Name, Term, apply, is_random, names, walk
-from symrsv.exact.evaluator import size
-from symrsv.exact.methods.value_sweep.folding import extract_vote, flatten_sums, hoist, shift_of, thresholds
+from symrsv.core.running_totals import fresh_names, running_totals
+from symrsv.core.terms import Apply, Name, Term, apply, is_random, names
+from symrsv.exact.methods.value_sweep.tallies import extract_vote, flatten_sums, shift_of, thresholds
 from symrsv.model.problem import ROOT, Problem
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
-_MOST_SIBLINGS = 16
+_MOST_SIBLINGS = 16  # a round has a move for each coalition of them
+_INPUTS_PER_TOTAL = 2.5
+"""Folding trades a node's inputs for a running total in each of their readers. A total takes more values than
+an input does, so the trade pays only where it leaves well under half as many registers."""
 
 
 @dataclass
@@ -27,8 +30,6 @@ class Step:
     """The parents for which this is the last out-edge."""
     keeps: tuple[str, ...] = ()
     """The registers that a later step reads, before this one's are added."""
-    is_factor: bool = False
-    """Whether it writes one register, which only multiplies an outcome whose mean is wanted."""
 
 
 @dataclass
@@ -49,7 +50,9 @@ class Siblings(Step):
 
 
 class Schedule:
-    def __init__(self, problem: Problem, votes: bool = True) -> None:
+    """The `steps` for a problem. Without ``votes`` and ``siblings``, each is a plain `Step`."""
+
+    def __init__(self, problem: Problem, votes: bool = True, siblings: bool = True) -> None:
         self.problem = problem
         self.inputs: dict[str, list[str]] = {ROOT: []}
         """For each node that is not a constant, the like nodes that it reads."""
@@ -71,15 +74,18 @@ class Schedule:
         for node, children in problem.children.items() if votes else ():
             if len(children) >= _WIDE:
                 self._find_vote(node)
-        self.steps: list[Step] = []
-        self._order()
-        self.steps = list(self._with_siblings_joined())
+        self.folded = {node for node in self.inputs if self._is_worth_folding(node)}
+        """The nodes that take each input as soon as it is known, and keep running totals."""
+        self.steps = list(self._steps(self._order()))
+        if siblings:
+            self.steps = list(self._with_siblings_joined())
         self._plan_registers()
 
-    def _register(self, node: str) -> Name:
-        name = f"{node}\n{len(self.varying)}"  # no user's name has a line break
+    def _new_register(self, new_name: Callable[[], str]) -> str:
+        while (name := new_name()) in self.varying:
+            pass
         self.varying.add(name)
-        return Name(name)
+        return name
 
     def _find_vote(self, source: str) -> None:
         chains, ends = {}, set()
@@ -95,7 +101,7 @@ class Schedule:
         if len(ends) > 1:
             return
         (end,) = ends
-        tally = self._register(end)
+        tally = Name(self._new_register(fresh_names(end, self.problem.equations)))
         if found := extract_vote(self.terms[end], chains, self.varying.__contains__, tally):
             self.terms[end], ballots = found
             voters = [(chain, ballots[last]) for last, chain in chains.items()]
@@ -133,61 +139,63 @@ class Schedule:
             if any(not siblings.isdisjoint(self.inputs[name]) for name in inputs):
                 return True
         # Otherwise it frees registers only where the inputs have few other readers.
-        return len(inputs) >= _WIDE and len(inputs) ** 2 >= 2.5 * sum(
-            len(self.readers[name]) for name in inputs
-        )
+        readers = sum(len(self.readers[name]) for name in inputs) / max(len(inputs), 1)
+        return len(inputs) >= max(_WIDE, _INPUTS_PER_TOTAL * readers)
 
-    def _order(self) -> None:
-        order = ancestors_first(self.inputs, [ROOT, self.problem.outcome])
-        folded = {node: set(self.inputs[node]) for node in order if self._is_worth_folding(node)}
-        self.folded = set(folded)
-        carried: dict[str, list[str]] = {node: [] for node in folded}
-        done: set[str] = set()
-        pending = order[::-1]
+    def _order(self) -> list[str]:
+        """Each node as late as it can be, except that one which frees a register goes at once."""
+        pending = ancestors_first(self.inputs, [ROOT, self.problem.outcome])[::-1]
+        missing = {node: len(self.inputs[node]) for node in pending}
+        waiting = {node: set(self.readers[node]) - self.folded for node in pending}
+
+        def frees_a_register(node: str) -> bool:
+            inputs = [name for name in self.inputs[node] if name != ROOT]  # sources keep their order
+            is_folded_away = len(self.inputs[node]) == len(inputs) == 1 and not waiting[node]
+            return node in self.folded or is_folded_away or any(waiting[name] == {node} for name in inputs)
+
+        done: dict[str, None] = {}
         while pending:
-            node = pending.pop()
-            if node in done:
+            if (node := pending.pop()) in done:
                 continue
-            done.add(node)
-            if node in self.votes:
-                self.steps.append(self.votes[node])
-            elif node != ROOT:
-                self._add(node, folded.get(node, self.inputs[node]), {node: self.terms[node]})
-            for reader in self.readers[node]:
-                if len(folded.get(reader, ())) > 1:
-                    folded[reader].remove(node)
-                    self._fold(reader, node, folded[reader], carried[reader])
-                elif reader in folded or self._only_passes_on(reader, node, folded):
-                    pending.append(reader)
+            done[node] = None
+            candidates = list(self.readers[node])
+            for reader in candidates:
+                missing[reader] -= 1
+            for name in self.inputs[node]:
+                waiting[name].discard(node)
+                if len(waiting[name]) == 1:
+                    candidates += waiting[name]
+            pending += [other for other in candidates if not missing[other] and frees_a_register(other)]
+        return list(done)
 
-    def _only_passes_on(self, node: str, arrived: str, folded: Container[str]) -> bool:
-        """Whether the node can go now and be folded away. Sources keep their order, which groups them."""
-        is_next = arrived != ROOT and self.inputs[node] == [arrived]
-        return is_next and all(reader in folded for reader in self.readers[node])
+    def _steps(self, order: list[str]) -> Iterator[Step]:
+        rank = {node: place for place, node in enumerate(order)}
+        partial: dict[str, list[Step]] = {}  # the steps of folded nodes that follow each input
+        last: dict[str, Step] = dict(self.votes)
+        for node in order[1:]:
+            if node in self.folded:
+                arrivals = sorted(self.inputs[node], key=rank.__getitem__)
+                *early, last[node] = self._folding_steps(node, arrivals)
+                for name, step in zip(arrivals, early, strict=False):
+                    partial.setdefault(name, []).append(step)
+            elif node not in self.votes:
+                last[node] = self._step(node, self.inputs[node], {node: self.terms[node]})
+        yield from partial.get(ROOT, ())
+        for node in order[1:]:
+            yield last[node]
+            yield from partial.get(node, ())
 
-    def _fold(self, node: str, arrived: str, awaited: set[str], carried: list[str]) -> None:
-        stored: dict[Term, Name] = {}
-
-        def store(part: Term) -> Name:
-            if isinstance(part, Name) and part.name in carried:
-                return part
-            if part not in stored:
-                stored[part] = self._register(node)
-            return stored[part]
-
-        spend(2 * size(self.terms[node]))
+    def _folding_steps(self, node: str, arrivals: list[str]) -> list[Step]:
+        """One step for each input."""
         # A group's entry may read an earlier one, which is only known at the end.
-        self.terms[node] = hoist(self.terms[node], {arrived, *carried}, awaited | {node}, store)
-        carried += [name.name for name in stored.values()]
-        self._add(node, [arrived], {name.name: part for part, name in stored.items()})
-        match self.terms[node], list(stored.values()):
-            case Apply("*", factors), [register] if node == self.problem.outcome and register in factors:
-                uses = sum(part == register for part in walk(self.terms[node]))
-                self.steps[-1].is_factor = uses == 1 and self.problem.functional == "mean"
+        times = {name: time for time, name in enumerate(arrivals)} | {node: len(arrivals) - 1}
+        new_name = fresh_names(node, self.problem.equations)
+        stages, last = running_totals(self.terms[node], times, lambda: self._new_register(new_name))
+        writes = [*stages, {node: last}]
+        return [self._step(node, [name], stage) for name, stage in zip(arrivals, writes, strict=True)]
 
-    def _add(self, node: str, arrived: list[str] | set[str], writes: dict[str, Term]) -> None:
-        wires = tuple(name for name in self.inputs[node] if name in arrived and name in self.problem.parents)
-        self.steps.append(Step(node, wires, writes))
+    def _step(self, node: str, arrived: list[str], writes: dict[str, Term]) -> Step:
+        return Step(node, tuple(name for name in arrived if name in self.problem.parents), writes)
 
     def _with_siblings_joined(self) -> Iterator[Step]:
         start = 0

@@ -1,39 +1,49 @@
-"""The monomial sweep: Appendix F's rule without Appendix F's expansion.
-
-Nodes are expanded one at a time from the outcome upward, while a *token* retraces a term's walk backward. A
-state is a monomial in the nodes not yet expanded, the token's node, and for the token and its ancestors the
-number of their out-edges that the term has used. Terms that agree on these have the same future, so they
-merge. A second pass, downward, finds each state's worth, and with it every edge's value.
-"""
+"""The monomial sweep's two passes."""
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from flint import fmpq
 
 from symrsv.core.budget import hold, spend, working_on
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
-from symrsv.exact.degree import require, require_mean
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.exact.methods.deviations import Deviations
+from symrsv.exact.methods.monomial_sweep.deviations import Deviations
 from symrsv.model.problem import ROOT, Edge, Problem
 
 State = int
 """From the lowest bits up: the token, the powers of shared noise, and each node's count and powers."""
 
-Branch = tuple[str | None, int, list[tuple[int, int, Scalar]]]
-"""The parent that the token moves to, if it does; the bits that survive; and each term's bits to add, bits to
-set, and coefficient."""
+
+class _Term(NamedTuple):
+    """One term of a node's expansion, as what it does to a state."""
+
+    added: int
+    """The parents' powers, and one more out-edge for each parent that it uses."""
+    flags: int
+    """The bits of the two-valued parents, which are set and not added."""
+    coefficient: Scalar
+    parents: list[str]
+
+
+class _Branch(NamedTuple):
+    """The ways to expand a node that leave the token in one place."""
+
+    parent: str | None
+    """Where the token moves, if it does."""
+    survivors: int
+    """The bits that still matter with the token there."""
+    terms: list[tuple[int, int, Scalar]]
+    """Each one's bits to add, with the token's among them; its bits to set; and its coefficient."""
 
 
 def solve(
-    problem: Problem, evaluator: Evaluator, along: Container[Edge] | None = None, tables: Container[str] = ()
+    problem: Problem, evaluator: Evaluator, tables: Container[str] = (), along: Container[Edge] | None = None
 ) -> Solution:
-    """``along`` confines the token to some edges, which gives the value of a path. The nodes in ``tables``
-    become polynomials by evaluating them at every combination of their two-valued parents."""
-    require(problem, "The monomial sweep", but=tables)
-    require_mean(problem, "The monomial sweep")
+    """The nodes in ``tables`` become polynomials by evaluating them at every setting of their two-valued
+    parents. ``along`` confines the token to some edges, which gives the value of a path."""
     working_on(f"The monomial sweep over the ancestors of {problem.outcome}")
     return _Sweep(Deviations(problem, evaluator, tables), along).run()
 
@@ -53,8 +63,8 @@ class _Sweep:
             for parent in parents:
                 above[node] |= above[parent]
             self.survivors.append(self.survivors[0] | above[node])
-        self.branches: dict[tuple[int, int], list[Branch]] = {}
-        self.terms: dict[int, list[tuple[int, int, Scalar, list[str]]]] = {}
+        self.branches: dict[tuple[int, int], list[_Branch]] = {}
+        self.terms: dict[int, list[_Term]] = {}
         self.unit = 0.4 + deviations.top / 2_000
         """The steps that one term takes."""
         self.units: dict[str, float] = {}
@@ -124,7 +134,7 @@ class _Sweep:
             worth[state] = total(futures) if futures else ZERO
         return {edge: total(parts) for edge, parts in flows.items()}
 
-    def _step(self, node: str, state: State) -> tuple[int, fmpq, list[Branch]]:
+    def _step(self, node: str, state: State) -> tuple[int, fmpq, list[_Branch]]:
         """The state without the node or its token, the share that walks on, and the ways to go on."""
         start, token = self.deviations.start[node], state & self.token_mask
         rest = state & (1 << start) - 1
@@ -135,27 +145,30 @@ class _Sweep:
         spend(3 + self.units[node] * sum([len(branch[2]) for branch in branches]))
         return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches
 
-    def _branches(self, node: str, powers: int, token: int) -> list[Branch]:
+    def _branches(self, node: str, powers: int, token: int) -> list[_Branch]:
+        """A token that is elsewhere stays there. One on the node moves to any parent that a term uses."""
         if powers not in self.terms:
             self.terms[powers] = self._terms(node, powers)
-        by_parent: dict[str | None, list[tuple[int, int, Scalar, list[str]]]] = {}
         if token != self.token[node]:
-            by_parent[None] = self.terms[powers]
-        for term in self.terms[powers] if token == self.token[node] else ():
-            for parent in term[3]:
-                if self.along is None or (parent, node) in self.along:
-                    by_parent.setdefault(parent, []).append(term)
-        branches: list[Branch] = []
-        for target, terms in by_parent.items():
-            after = token if target is None else self.token[target]
-            survivors = self.survivors[after]
-            spend(self.unit * len(terms))
-            branches.append(
-                (target, survivors, [((added & survivors) + after, flags, c) for added, flags, c, _ in terms])
-            )
-        return branches
+            return [self._branch(None, token, self.terms[powers])]
+        using: dict[str, list[_Term]] = {}
+        for term in self.terms[powers]:
+            for parent in term.parents:
+                using.setdefault(parent, []).append(term)
+        return [
+            self._branch(parent, self.token[parent], terms)
+            for parent, terms in using.items()
+            if self.along is None or (parent, node) in self.along
+        ]
 
-    def _terms(self, node: str, powers: int) -> list[tuple[int, int, Scalar, list[str]]]:
+    def _branch(self, parent: str | None, token: int, terms: list[_Term]) -> _Branch:
+        spend(self.unit * len(terms))
+        survivors = self.survivors[token]
+        return _Branch(
+            parent, survivors, [((added & survivors) + token, flags, c) for added, flags, c, _ in terms]
+        )
+
+    def _terms(self, node: str, powers: int) -> list[_Term]:
         """Each term of the node's expansion, with one more out-edge counted for each parent that it uses."""
         deviations = self.deviations
         flag_bits = 0
@@ -170,6 +183,6 @@ class _Sweep:
             if coefficient:
                 used = [parent for parent, mask in parent_at.items() if bits & mask]
                 counts = sum([1 << deviations.start[parent] for parent in used])
-                terms.append(((bits & ~flag_bits) + counts, bits & flag_bits, coefficient, used))
+                terms.append(_Term((bits & ~flag_bits) + counts, bits & flag_bits, coefficient, used))
         spend(len(terms) * (1 + self.unit * len(parent_at) / 4))
         return terms

@@ -1,19 +1,17 @@
-"""Partial evaluation of a wide equation, so that it can take its inputs one at a time.
+"""Finding the weighted sums in an equation, and the constants with which they are compared.
 
-``3*A + 2*B + C >= 4`` need not wait for all three: once A and B are known, their partial sum says all that
-matters of them. The same goes for products, minima, maxima, ``and`` and ``or``.
+In ``3*A + 2*B + C >= 4``, all that matters of A, B and C is one *tally*, and all that matters of the tally is
+on which side of 4 it lies.
 """
 
 from collections.abc import Callable, Container
 
-from flint import fmpq
-
+from symrsv.core.running_totals import GUARDING, is_total
 from symrsv.core.terms import (
     BRANCHING,
     COMPARISONS,
     ZERO,
     Apply,
-    Draw,
     Name,
     Term,
     addends,
@@ -24,9 +22,6 @@ from symrsv.core.terms import (
     walk,
     with_args,
 )
-
-_ASSOCIATIVE = ("+", "*", "min", "max", "and", "or")
-_GUARDING = ("if", "and", "or")
 
 
 def flatten_sums(term: Term, varying: Callable[[str], bool]) -> Term:
@@ -44,43 +39,6 @@ def flatten_sums(term: Term, varying: Callable[[str], bool]) -> Term:
     return with_args(term, [flatten_sums(arg, varying) for arg in term.args])
 
 
-def _is_total(term: Term) -> bool:
-    """Whether the operation may be done early even where a guard would have skipped it."""
-    match term:
-        case Apply("**", (_, fmpq() as exponent)):
-            return exponent.q == 1 and exponent >= 0
-        case Apply("inv" | "**" | "log" | "sqrt" | "tan") | Draw():
-            return False
-    return True
-
-
-def hoist(term: Term, known: Container[str], unknown: Container[str], store: Callable[[Term], Name]) -> Term:
-    """The term with ``store(part)`` for each largest part that reads only ``known`` names and constants."""
-
-    def visit(term: Term, guarded: bool) -> tuple[Term, bool, bool]:
-        """The term, whether it can be evaluated now, and if so whether it reads a known name."""
-        if isinstance(term, Name):
-            return term, term.name not in unknown, term.name in known
-        if not isinstance(term, BRANCHING):
-            return term, True, False
-        op = term.op if isinstance(term, Apply) else ""
-        visited = [
-            visit(arg, guarded or (place > 0 and op in _GUARDING)) for place, arg in enumerate(term.args)
-        ]
-        if all(ready for _, ready, _ in visited) and (not guarded or _is_total(term)) and op != "vector":
-            return term, True, any(reads for *_, reads in visited)
-        if op in _ASSOCIATIVE and len(early := [arg for arg, ready, reads in visited if ready and reads]) > 1:
-            args = [
-                store(Apply(op, tuple(early))),
-                *(arg for arg, ready, reads in visited if not (ready and reads)),
-            ]
-        else:
-            args = [store(arg) if ready and reads else arg for arg, ready, reads in visited]
-        return (Apply(op, tuple(args)) if op else with_args(term, args)), False, False
-
-    return visit(term, False)[0]
-
-
 def extract_vote(
     term: Term, voters: Container[str], varying: Callable[[str], bool], tally: Name
 ) -> tuple[Term, dict[str, Term]] | None:
@@ -89,7 +47,7 @@ def extract_vote(
         return None
     places = [place for place, arg in enumerate(term.args) if any(name in voters for name in names(arg))]
     op = term.op if isinstance(term, Apply) else ""
-    if len(places) == 1 and not (places[0] and op in _GUARDING):
+    if len(places) == 1 and not (places[0] and op in GUARDING):
         found = extract_vote(term.args[places[0]], voters, varying, tally)
         args = found and (*term.args[: places[0]], found[0], *term.args[places[0] + 1 :])
         return found and (with_args(term, args or ()), found[1])
@@ -116,7 +74,7 @@ def shift_of(term: Term, name: str, varying: Callable[[str], bool]) -> Term | No
 
 
 def _is_constant(term: Term, varying: Callable[[str], bool]) -> bool:
-    return not any(map(varying, names(term))) and not is_random(term) and all(map(_is_total, walk(term)))
+    return not any(map(varying, names(term))) and not is_random(term) and all(map(is_total, walk(term)))
 
 
 def thresholds(term: Term, name: str, varying: Callable[[str], bool]) -> list[Term] | None:
