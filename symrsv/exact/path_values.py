@@ -22,5 +22,5 @@ class PathValues(Tabular, WrittenOnDemand[tuple[str, ...]]):
     """Whether fractions are shown as decimals."""
 
     def table(self) -> Table:
-        rows = [(" -> ".join(path), value) for path, value in self.items()]
+        rows = [(" -> ".join(path), value) for path, value in self.unwritten().items()]
         return Table(("path", "value"), rows, decimals=self.decimals)

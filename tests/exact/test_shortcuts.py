@@ -75,7 +75,7 @@ def ratio_case(seed):
     """An average over two segments, in which the outcome is linear in the revenue alone."""
     rng = random.Random(seed)
     equations = {
-        "R": rng.choice(["N0*V0 + N1*V1", "N0*V0 + N1*V1*Bernoulli(1/3)", "max(N0, V0) + a*N1*V1"]),
+        "R": rng.choice(["N0*V0 + N1*V1", "N0*V0 + N1*V1*Bernoulli(1/4)", "max(N0, V0) + a*N1*V1"]),
         "Y": rng.choice(["R/(N0 + N1)", "R*N0 - V1 if N0 > N1 else 2", "R*R/N1", "R/N0 + V0*V1"]),
     }
     change = [{name: Fraction(rng.randint(1, 9), 2) for name in ("N0", "V0", "N1", "V1")} for _ in "ab"]
