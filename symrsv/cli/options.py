@@ -2,12 +2,14 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from symrsv.core.inputs import suggestion
 from symrsv.errors import ModelError
 
 if TYPE_CHECKING:
     from symrsv.model.model import Model
+    from symrsv.model.problem import Functional
 
 
 def add_change_argument(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +26,18 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model file, or example:NAME")
     add_change_argument(parser)
     parser.add_argument("--set", action="append", default=[], metavar="a=0.5", help="a parameter's value")
+    parser.add_argument(
+        "--size", action="append", default=[], metavar="T=50", help="a size that a range uses"
+    )
+    parser.add_argument(
+        "--state", metavar="Yes", help="explain the probability that the outcome has this state"
+    )
+    parser.add_argument(
+        "--functional",
+        default="mean",
+        metavar="F",
+        help="mean (default), variance, log-mean, log-odds, median, or a quantile's level such as 0.9",
+    )
     parser.add_argument("--outcome", metavar="Y", help="by default, the only node without children")
     parser.add_argument(
         "--cut", action="append", metavar="M", help="allow a source that descends from another source"
@@ -80,6 +94,30 @@ def read_change(items: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     return background, foreground
 
 
+def read_sizes(items: list[str]) -> dict[str, int]:
+    """The sizes that ``--size`` options give."""
+    sizes = assignments(items, "--size", "T=50")
+    for name, size in sizes.items():
+        if not re.fullmatch(r"[-+]?[0-9]{1,100}", size):
+            raise ModelError(f"The size {name} must be a whole number, not {size}.")
+    return {name: int(size) for name, size in sizes.items()}
+
+
+def read_functional(text: str) -> "Functional":
+    """What ``--functional`` names."""
+    from symrsv.model.problem import NAMED_FUNCTIONALS, Quantile
+
+    if text in NAMED_FUNCTIONALS:
+        return cast("Functional", text)
+    try:
+        return Quantile(0.5 if text == "median" else float(text))
+    except ValueError:
+        raise ModelError(
+            f"--functional is {', '.join(NAMED_FUNCTIONALS)}, median, or a quantile's level such as 0.9; "
+            f"not {text}.{suggestion(text, NAMED_FUNCTIONALS)}"
+        ) from None
+
+
 def read_call(arguments: argparse.Namespace) -> tuple[tuple["Model", Any, Any], dict[str, Any]]:
     """The (model, background, foreground) and the keywords that `add_model_arguments` asked for."""
     from symrsv.model.model import Model
@@ -89,6 +127,8 @@ def read_call(arguments: argparse.Namespace) -> tuple[tuple["Model", Any, Any], 
         "params": assignments(arguments.set, "--set", "a=0.5"),
         "outcome": arguments.outcome,
         "cut": arguments.cut,
+        "state": arguments.state,
+        "functional": read_functional(arguments.functional),
         "budget": arguments.budget,
     }
-    return (Model.read(arguments.model), background, foreground), keywords
+    return (Model.read(arguments.model, sizes=read_sizes(arguments.size)), background, foreground), keywords

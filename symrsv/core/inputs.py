@@ -25,7 +25,7 @@ def normalise(text: str) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence, after a space, that offers the known name nearest to ``name``; or nothing."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    nearest = difflib.get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0.6)
     return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""
 
 

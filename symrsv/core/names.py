@@ -11,7 +11,7 @@ KEYWORDS = frozenset({"if", "else", "and", "or", "not", "True", "False"})
 
 # After a first letter: letters, digits, dots, and the marks that many scripts combine with letters.
 PLAIN_NAME = r"[^\W\d][\w.\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0eff]*"
-_INDEX = r"(?:0|-?[1-9][0-9]*)"
+_INDEX = r"(?:0|-?[1-9][0-9]{0,17})"
 _MEMBER = re.compile(rf"(.+)\[{_INDEX}(?:,{_INDEX})*\]")
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉.", "0123456789_")
 
@@ -23,7 +23,8 @@ def is_identifier(name: str) -> bool:
 
 def quote(name: str, always: bool = False) -> str:
     """A name as model text spells it: in backticks where it needs them, or ``always``."""
-    if not always and re.fullmatch(PLAIN_NAME, name) and is_identifier(name) and name not in KEYWORDS:
+    stem = family_of(name) or name
+    if not always and re.fullmatch(PLAIN_NAME, stem) and is_identifier(stem) and stem not in KEYWORDS:
         return name
     return "`" + name.replace("`", "``") + "`"
 

@@ -1,23 +1,33 @@
 """What each name stands for in one call: a source, a node, a value, a column, or a symbol."""
 
-from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
 
 from symrsv.core.assumptions import Assumption, combined
-from symrsv.core.inputs import suggestion
-from symrsv.core.names import name_of
+from symrsv.core.inputs import listed, suggestion
+from symrsv.core.names import member_name, name_of
 from symrsv.core.order import ancestors_first
 from symrsv.core.terms import Column, Draw, Label, Name, Parameter, Term, names, rename, walk
-from symrsv.errors import ModelError, UndefinedValue
-from symrsv.model.checks import check_category, find_typo
+from symrsv.errors import ModelError
+from symrsv.model.call import Values
+from symrsv.model.categories import check_category
+from symrsv.model.equations import to_sympy
 from symrsv.model.model import Model
+from symrsv.model.population import column_labels, read_rows, read_weights
 from symrsv.model.printer import show
 from symrsv.model.problem import Population
+from symrsv.model.typos import check_unbound
 from symrsv.model.values import ValueReader
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A fit reports a coefficient that several edges share once for each, equal only to its tolerance.
+_SAME_ESTIMATE = fmpq(1, 10**8)
 
 
 class Bindings:
@@ -26,18 +36,17 @@ class Bindings:
     def __init__(
         self,
         model: Model,
-        background: Any,
-        foreground: Any,
-        params: Any,
-        observed: Any,
-        population: Any,
-        weights: str | None,
+        background: Values | None,
+        foreground: Values | None,
+        params: Values | None = None,
+        observed: Values | None = None,
+        population: "pd.DataFrame | None" = None,
+        weights: str | None = None,
     ) -> None:
-        self.model, self.frame = model, population
-        self.weights = weights
+        self.model, self.frame, self.weights = model, population, weights
         self.reader = ValueReader(functions=model.functions, decimals=model.statements.decimals)
         self.meanings: dict[str, Term] = {}
-        self.columns = self._column_labels()
+        self.columns = dict.fromkeys(column_labels(population).keys() - model.statements.sizes.keys())
         self.used_columns: dict[str, None] = {}
         self.free: dict[str, None] = {}
 
@@ -47,7 +56,7 @@ class Bindings:
         self.nodes = {*model.terms, *changes}
         given = self._read(params, "params")
         self.seen_columns = {
-            name: seen[name] for name in self.columns if name in seen and name not in self.nodes
+            name: seen[name] for name in seen if name in self.columns and name not in self.nodes
         }
         for name in seen.keys() - self.nodes:
             # An individual's own covariate is a parameter's value.
@@ -58,11 +67,21 @@ class Bindings:
         self._resolve(given)
         self.changes = {name: (self._fill(old), self._fill(new)) for name, (old, new) in changes.items()}
         self.observed = {name: self._fill(term) for name, term in seen.items()}
-        self._check_typos()
+
+        settled = {*self.nodes, *self.meanings, *self.columns, *model.statements.parameters}
+        unbound = [name for name in model.names if name not in settled]
+        self.free |= dict.fromkeys(unbound)
+        check_unbound(unbound, [name for name in model.names if name in self.nodes], model.statements)
+        self._assumed = self._check_assumptions()
 
     @property
-    def symbols(self) -> dict[str, sympy.Symbol]:
+    def symbols(self) -> dict[str, sympy.Expr]:
         return self.reader.symbols | dict(self.model.symbols)
+
+    @property
+    def assumptions(self) -> dict[str, Assumption]:
+        """What is assumed of the parameters that were found to have no value."""
+        return {name: assumption for name, assumption in self._assumed.items() if name in self.free}
 
     def meaning(self, name: Name) -> Term:
         """What a name in an equation stands for."""
@@ -74,120 +93,69 @@ class Bindings:
 
     def read_population(self) -> Population | None:
         """The columns that were asked for. Call it last."""
-        if (
-            self.free
-            and self.columns
-            and self.columns.keys().isdisjoint({*self.model.names, *self.used_columns} - self.nodes)
-        ):
-            parameters = ", ".join(self.free)
+        weights = read_weights(self.frame, self.weights)
+        parameters = {*self.model.names, *self.used_columns} - self.nodes
+        estimated = self.model.estimated.union(*self.model.covariance or ())
+        wanted = [name for name in self.free if name not in estimated]
+        if wanted and self.columns and parameters.isdisjoint(self.columns):
             raise ModelError(
-                f"No column of the population names a parameter. Those without a value are: {parameters}."
-            )
-        weights = self._weights()
-        self.used_columns |= dict.fromkeys(self.seen_columns)
-        if not self.used_columns:
-            return None
-        columns = []
-        for name in self.used_columns:
-            cells = self.frame[self.columns[name]]
-            if cells.ndim > 1:
-                raise ModelError(f"The population has two columns named {name}. Drop one.")
-            if cells.isna().any():
-                row = cells.index[cells.isna()][0]
-                raise ModelError(
-                    f"The population's column {name} has no value in row {row}. Fill or drop it."
+                f"No column of the population names a parameter. Those without a value are: {listed(wanted)}."
+                + suggestion(wanted[0], self.columns).replace(
+                    "Did you mean", f"For {wanted[0]}, did you mean"
                 )
-            codes, distinct = cells.factorize()
-            columns.append((codes.tolist(), [self._cell(name, cell) for cell in distinct.to_numpy()]))
-        coded = zip(*(codes for codes, _ in columns), strict=True)
-        rows = Counter(coded if weights is None else ())
-        for row, weight in zip(coded, weights or (), strict=False):
-            if weight:
-                rows[row] += weight
-        for place, name in enumerate(self.used_columns):
-            if name in self.seen_columns:
-                cells, wanted = columns[place][1], self.seen_columns[name]
-                rows = Counter({row: times for row, times in rows.items() if cells[row[place]] == wanted})
-                if not rows:
-                    raise UndefinedValue(
-                        f"The evidence is impossible: no row of the population has that {name}."
-                    )
-        return Population(
-            {
-                name: [columns[place][1][row[place]] for row in rows]
-                for place, name in enumerate(self.used_columns)
-            },
-            list(rows.values()),
-        )
-
-    def read_state(self, outcome: str, state: object) -> Term:
-        term = self.reader.term(state, "The state", outcome in self.model.categorical)
-        if not isinstance(term, Label if outcome in self.model.categorical else fmpq):
-            raise ModelError(f"The outcome {outcome} is a number, so its state must be one, not {state!r}.")
-        return term
-
-    def assumptions(self) -> dict[str, Assumption]:
-        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
-        assumed = combined(self.model.assumptions, own)
-        return {name: assumption for name, assumption in assumed.items() if name in self.free}
-
-    def _weights(self) -> list[fmpq] | None:
-        if self.weights is None:
+            )
+        self.used_columns |= dict.fromkeys(self.seen_columns)
+        if self.frame is None or not self.used_columns:
             return None
-        if self.weights not in self.columns:
-            raise ModelError(f"weights must name a column of the population, not {self.weights!r}.")
-        cells = self.frame[self.columns[self.weights]].to_numpy()
-        weights = [ValueReader().term(cell, "A weight") for cell in cells]
-        if not all(isinstance(weight, fmpq) and weight >= 0 for weight in weights) or not any(weights):
-            raise ModelError("Weights must be numbers that are not negative, and not all 0.")
-        return weights  # type: ignore[return-value]
+        return read_rows(self.frame, self.used_columns, weights, self._cell, self.seen_columns)
 
     def _cell(self, name: str, cell: object) -> fmpq | Label:
-        term = self._term(name, cell, f"A value in the population's column {name}")
-        if not isinstance(term, fmpq | Label) or isinstance(term, Label) != (name in self.model.categorical):
+        is_category = name in self.model.categorical
+        term: Term | None = None if is_category else self.reader.number(cell)
+        if term is None:
+            what = f"A value in the population's column {name}"
+            term = self._checked(name, self.reader.term(cell, what, is_category), what)
+        if not isinstance(term, fmpq | Label):
             raise ModelError(
                 f"The population's column {name} holds {cell!r}, where the model needs a number."
             )
+        if name in self._assumed:
+            self._check_assumption(name, term, self._assumed[name])
         return term
 
-    def _column_labels(self) -> dict[str, object]:
-        if self.frame is None:
-            return {}
-        if not hasattr(self.frame, "columns") or not len(self.frame):
-            raise ModelError("The population must be a pandas DataFrame with at least one row.")
-        return {name_of(str(label)): label for label in self.frame.columns if str(label).strip()}
-
-    def _term(self, name: str, value: object, what: str) -> Term:
-        return self._checked(name, self.reader.term(value, what, name in self.model.categorical), what)
-
     def _checked(self, name: str, term: Term, what: str) -> Term:
-        if isinstance(term, fmpq) and name in self.model.symbols:
-            # SymPy may have simplified the equations on the strength of these.
-            assumed = self.model.symbols[name].assumptions0
-            failed = sympy.failing_assumptions(sympy.Rational(int(term.p), int(term.q)), **assumed)
-            if failed:
-                raise ModelError(f"{what} is {term}, but its symbol assumes otherwise about `{max(failed)}`.")
         if name in self.model.categorical:
             if not isinstance(term, Label | Name):
                 raise ModelError(f"{what} must be a category, in quotes.")
             if isinstance(term, Label):
                 check_category(term.text, self.model.labels, what)
-        elif any(isinstance(part, Label) for part in walk(term)):
+        elif type(term) is not fmpq and any(isinstance(part, Label) for part in walk(term)):
             raise ModelError(f"{what} is a category, but the model uses {name} as a number. Give a number.")
         return term
 
-    def _read(self, values: Any, what: str) -> dict[str, Term]:
+    def _read(self, values: Values | None, what: str) -> dict[str, Term]:
         if values is not None and not hasattr(values, "items"):
             raise ModelError(f"{what} must map names to values, as in {{'X': 1}}, not {values!r}.")
         terms: dict[str, Term] = {}
-        for key, value in () if values is None else values.items():
-            name = name_of(key)
-            if name in terms:
-                raise ModelError(f"{what} names {name} twice. Remove one.")
-            terms[name] = self._term(name, value, f"The value of {name} in {what}")
+        for key, entry in () if values is None else values.items():
+            for name, value in _members(key, entry):
+                if name in self.model.statements.sizes:
+                    raise ModelError(
+                        f"{name} is a size, which is fixed when the model is read. Set it there, with "
+                        f"sizes={{{name!r}: ...}} or --size."
+                    )
+                place = f"The value of {name} in {what}"
+                term = self._checked(
+                    name, self.reader.term(value, place, name in self.model.categorical), place
+                )
+                if name in terms and not (name in self.model.estimated and _agree(terms[name], term)):
+                    raise ModelError(f"{what} names {name} twice. Remove one.")
+                terms.setdefault(name, term)
         return terms
 
-    def _read_change(self, background: Any, foreground: Any) -> dict[str, tuple[Term, Term]]:
+    def _read_change(
+        self, background: Values | None, foreground: Values | None
+    ) -> dict[str, tuple[Term, Term]]:
         if background is None and foreground is None:
             changes = dict(self.model.statements.changes)
             for name, pair in changes.items():
@@ -207,24 +175,31 @@ class Bindings:
         return changes
 
     def _check_values(self, values: list[Term], given: Mapping[str, Term]) -> None:
+        values = [term for term in values if type(term) is not fmpq]
         mentioned = {name for term in values for name in names(term)}
         if any(isinstance(part, Draw) for term in values for part in walk(term)):
             raise ModelError("A value cannot be noise. Give the noise an equation of its own in the model.")
         for name in sorted(mentioned.intersection(self.model.terms)):
             raise ModelError(f"A value cannot depend on {name}, which has an equation. Use another name.")
-        known = mentioned.union(self.model.names) - self.nodes
+        statements = self.model.statements
+        in_changes = [name for pair in statements.changes.values() for term in pair for name in names(term)]
+        known = mentioned.union(self.model.names, statements.estimated, in_changes) - self.nodes
         for name in given:
             if name in self.nodes:
                 raise ModelError(
                     f"{name} is a node or a source, not a parameter. Give it in the background only."
                 )
             if name not in known:
-                raise ModelError(f"Unknown parameter {name}: no equation uses it.{suggestion(name, known)}")
+                advice = suggestion(name, known)
+                if (first := member_name(name, [1])) in known:
+                    advice = f" For the family {name}, give a list, or name members such as {first}."
+                raise ModelError(f"Unknown parameter {name}: no equation uses it.{advice}")
 
     def _resolve(self, given: Mapping[str, Term]) -> None:
         """A value comes from params, or else from the population, or else from the model's default."""
         defaults = self.model.defaults
         self.meanings = {name: term for name, term in defaults.items() if name not in self.columns}
+        self.meanings |= {name: fmpq(size) for name, size in self.model.statements.sizes.items()}
         reads = {name: [other for other in names(term) if other != name] for name, term in given.items()}
 
         def cycle_error(cycle: list[str]) -> ModelError:
@@ -237,7 +212,7 @@ class Bindings:
                 self.meanings[name] = self._fill(given[name])
 
     def _fill(self, term: Term) -> Term:
-        return rename(term, self._value)
+        return term if type(term) is fmpq else rename(term, self._value)
 
     def _value(self, name: Name) -> Term:
         if name.name in self.meanings:
@@ -248,15 +223,59 @@ class Bindings:
         self.free[name.name] = None
         return Parameter(name.name)
 
-    def _check_typos(self) -> None:
-        statements = self.model.statements
-        settled = {*self.nodes, *self.meanings, *self.columns, *statements.parameters}
-        free = [name for name in self.model.names if name not in settled]
-        self.free |= dict.fromkeys(free)
-        if typo := find_typo(free, [name for name in self.model.names if name in self.nodes]):
-            name, node = typo
-            raise statements.error(
-                f"{name} has no equation and no value. Did you mean {node}? "
-                f"If it is a parameter, give it a value or add the line `parameter {name}`.",
-                name,
+    def _check_assumptions(self) -> dict[str, Assumption]:
+        """What is assumed of each name, after refusing the values that contradict it."""
+        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.reader.symbols.items()}
+        assumed = combined(self.model.assumptions, own)
+        for name in [*assumed, *self.model.symbols.keys() - assumed.keys()]:
+            assumption = assumed.get(name, Assumption())
+            values = [*self.changes.get(name, ()), self.observed.get(name)]
+            for value in values if name in self.nodes else [self.meanings.get(name)]:
+                if isinstance(value, Parameter | Column) and assumption:
+                    assumed[value.name] = assumed.get(value.name, Assumption()) & assumption
+                    if assumed[value.name].is_empty:
+                        raise ModelError(
+                            f"{name} is {value.name}, but no value fits the assumptions on both."
+                        )
+                elif value is not None:
+                    self._check_assumption(name, value, assumption)
+        return assumed
+
+    def _check_assumption(self, name: str, value: Term, assumption: Assumption) -> None:
+        symbol = self.model.statements.symbols.get(name, self.reader.symbols.get(name))
+        if isinstance(value, Label) or (
+            isinstance(value, fmpq) and symbol is None and assumption.admits(value)
+        ):
+            return
+        shown, expr = show(value, self.reader.decimals), to_sympy(value, self.symbols, self.reader.functions)
+        if symbol is not None and expr.is_number:
+            # SymPy may have simplified the equations on the strength of these.
+            failed = sympy.failing_assumptions(expr, **symbol.assumptions0)
+            if facts := [fact for fact, holds in failed.items() if holds is not None]:
+                raise ModelError(f"{name} is {shown}, but its symbol assumes otherwise about `{max(facts)}`.")
+        if expr.is_extended_real is not False and sympy.false in assumption.relations(expr):
+            raise ModelError(
+                f"{name} is {shown}, but the model assumes {assumption.describe(name)}. "
+                "Change the value or the assumption."
             )
+
+
+def _members(key: object, value: object) -> Iterator[tuple[str, object]]:
+    """The name with its value; or for a list or an array, each member with its entry, counted from 1."""
+    numpy = sys.modules.get("numpy")
+    name = key.name if isinstance(key, sympy.IndexedBase) else name_of(key)
+
+    def entries(indices: list[int], value: object) -> Iterator[tuple[str, object]]:
+        if isinstance(value, list | tuple) or (numpy and isinstance(value, numpy.ndarray) and value.ndim):
+            for place, entry in enumerate(value, 1):  # type: ignore[arg-type, var-annotated]
+                yield from entries([*indices, place], entry)
+        else:
+            yield member_name(name, indices) if indices else name, value
+
+    if isinstance(value, list | tuple) and not value:
+        raise ModelError(f"The list of values for {name} is empty. Give one value for each member.")
+    return entries([], value)
+
+
+def _agree(first: Term, second: Term) -> bool:
+    return type(first) is type(second) is fmpq and abs(first - second) <= abs(first) * _SAME_ESTIMATE

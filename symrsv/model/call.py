@@ -7,12 +7,20 @@ its signature and its docstring, so that each is declared and described in one p
 import functools
 import inspect
 import re
-from collections.abc import Callable, Collection
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import TYPE_CHECKING, ParamSpec, TypeAlias, TypedDict, TypeVar
+
+import sympy
 
 from symrsv.core.inputs import listed, suggestion
 from symrsv.errors import Error
-from symrsv.model.question import Setting, ask
+from symrsv.model.problem import Functional
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Key: TypeAlias = str | sympy.Symbol
+Values: TypeAlias = Mapping[Key, object]
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -45,8 +53,23 @@ _KEYWORDS = {
     "groups": """mapping, optional
     Nodes that play as one, by the name of their group, as in ``{"price": ["p1", "p2"]}``.""",
 }
+_DEFAULTS = {"functional": "mean"}
 _HEADING = re.compile(r"^(?=\w[\w ]*\n---+$)", re.MULTILINE)
 _PARAMETERS = "Parameters\n----------\n"
+
+
+class Setting(TypedDict, total=False):
+    """The keywords of every function that takes a model and a change."""
+
+    params: Values | None
+    outcome: Key | None
+    state: str | float | sympy.Expr | None
+    cut: Iterable[Key] | None
+    functional: Functional
+    observed: Values | None
+    population: "pd.DataFrame | None"
+    weights: str | None
+    groups: Mapping[str, Iterable[Key]] | None
 
 
 class UnknownKeyword(Error, TypeError):
@@ -70,8 +93,11 @@ def takes_call(
     def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         signature = inspect.signature(function)
         own = {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
-        shared = inspect.signature(ask).parameters
-        added = [shared[name] for name in Setting.__annotations__ if name not in {*own, *without}]
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=_DEFAULTS.get(name))
+            for name in _KEYWORDS
+            if name not in {*own, *without}
+        ]
         # Written out, the type aliases would bury the names. The docstring gives the types.
         plain = [parameter.replace(annotation=parameter.empty) for parameter in [*own.values(), *added]]
         signature = signature.replace(parameters=plain)
@@ -84,16 +110,15 @@ def takes_call(
 
 def checks_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Decorate a function so that a keyword outside its signature raises `UnknownKeyword`, with advice."""
-    known = list(inspect.signature(function).parameters)
+    known = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+    title = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         for name in keywords:
             if name not in known:
                 nearest = "" if name in _KEYWORDS else suggestion(name, known)
-                raise UnknownKeyword(
-                    f"{function.__name__} has no keyword {name}.{nearest} It takes {listed(known, 30)}."
-                )
+                raise UnknownKeyword(f"{title} has no keyword {name}.{nearest} It takes {listed(known, 30)}.")
         return function(*args, **keywords)
 
     return checked

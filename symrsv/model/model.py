@@ -2,133 +2,179 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 import sympy
 
 from symrsv.core.assumptions import Assumption, Assumptions, combined
-from symrsv.core.inputs import FilePath, read_text, suggestion
+from symrsv.core.inputs import FilePath, listed, read_text, suggestion
 from symrsv.core.names import name_of, names_of, quote
-from symrsv.core.order import ancestors_first
-from symrsv.core.table import Table
-from symrsv.core.terms import Call, Draw, Label, Term, names, walk
-from symrsv.errors import ModelError, NotApplicable
-from symrsv.model.checks import categorical_names
-from symrsv.model.parser import Statements, parse_model
-from symrsv.model.printer import show
-from symrsv.model.values import ValueReader
+from symrsv.core.table import Tabular
+from symrsv.core.terms import Label, Term, walk
+from symrsv.errors import ModelError
+from symrsv.model.call import Key as Key
+from symrsv.model.call import Values, checks_keywords
+from symrsv.model.categories import categorical_names
+from symrsv.model.equations import to_sympy
+from symrsv.model.fitted import Fitted
+from symrsv.model.objects import read_objects
+from symrsv.model.parser import parse_model
+from symrsv.model.printer import show_statements
+from symrsv.model.statements import Statements
+from symrsv.model.structure import structure
 
 if TYPE_CHECKING:
     import networkx as nx
 
+    from symrsv.display.pictures import Picture
     from symrsv.graphs.kinds import Diagram
+    from symrsv.identification.joint import Joint
 
-Key: TypeAlias = str | sympy.Symbol
-Covariance = Mapping[tuple[str, str], float]
-
-
-class FitRecord(Protocol):
-    """What a fit leaves on its model, such as its rows. It must be picklable."""
-
-    def summary(self) -> Table: ...
+Covariance: TypeAlias = Mapping[tuple[str, str], float]
+Positions: TypeAlias = Mapping[str, tuple[float, float]]
+Sizes: TypeAlias = Mapping[Key, int]
 
 
 class Model:
-    """Structural equations, from text, a mapping ``{name: expression or text}``, or a list of `sympy.Eq`.
-
-    >>> Model("M = a*X + Normal(0, s); Y = c*X + b*M").outcome
-    'Y'
+    """Structural equations: each node as a function of its parents, parameters and noise.
 
     A model is immutable and can be pickled, and ``str(model)`` parses back to an equal model.
-    ``covariance`` maps pairs of fitted parameters to their covariance, for `delta_method`.
+
+    Parameters
+    ----------
+    equations : str, mapping or list of sympy.Eq
+        Model text, or each node's right-hand side as a SymPy expression or as text.
+    outcome : str or Symbol, optional
+        The node to explain. By default it is the one that the text names, or the only one without children.
+    sizes : mapping, optional
+        Whole numbers that replace the defaults which the text's ranges use, as in ``{"T": 50}``.
+    covariance : mapping, optional
+        The covariance of each pair of estimated parameters, for `delta_method`.
+    fitted : Fitted, optional
+        The rows and regressions behind the equations. `fit` supplies it.
+
+    Examples
+    --------
+    >>> sr.Model("M = a*X + Normal(0, s); Y = c*X + b*M").outcome
+    'Y'
+    >>> sr.Model("T = 20; K[t] = g*K[t-1] for t in 1..T; K[0]: 1 -> 2", sizes={"T": 3}).outcome
+    'K[3]'
     """
 
+    statements: Statements
     terms: Mapping[str, Term]
-    """Each node's right-hand side, parents first."""
+    """Each node's right-hand side as the engines read it, parents first."""
     parents: Mapping[str, tuple[str, ...]]
     """The names that each node's equation reads."""
     defaults: Mapping[str, Term]
     """The parameters' default values."""
-    statements: Statements
-    categorical: frozenset[str]
-    symbols: Mapping[str, sympy.Symbol]
-    covariance: Covariance | None
+    sinks: tuple[str, ...]
+    """The nodes without children."""
     outcome: str | None
     """The outcome named, or else the only node without children, or else None."""
-    sinks: tuple[str, ...]
-    fitted: FitRecord | None = None
-    """The record of the fit behind the model, if there is one."""
-    _own_functions: Mapping[str, sympy.FunctionClass]
+    categorical: frozenset[str]
+    """The names whose values are categories."""
+    covariance: Covariance | None
+    fitted: Fitted | None
 
+    @checks_keywords
     def __init__(
         self,
         equations: str | Mapping[Key, object] | Iterable[sympy.Eq] | Statements,
         outcome: Key | None = None,
         *,
+        sizes: Sizes | None = None,
         covariance: Covariance | None = None,
+        fitted: Fitted | None = None,
     ) -> None:
-        reader = ValueReader()
-        statements = _statements(equations, reader)
-        parents = {name: names(term) for name, term in statements.definitions.items()}
-        defaults = {
-            name: term
-            for name, term in statements.definitions.items()
-            if not parents[name] and not any(type(part) is Draw for part in walk(term))
-        }
-        parents = {name: read for name, read in parents.items() if name not in defaults}
-        if not parents:
-            raise statements.source.error("The model has no equation. Write one, such as `Y = 2*X`.", None)
-
-        def cycle_error(cycle: list[str]) -> ModelError:
-            shown = " -> ".join(cycle)
-            return statements.error(
-                f"The equations have a cycle: {shown}. Remove one of its edges.", cycle[0]
-            )
-
-        order = [name for name in ancestors_first(parents, parents, cycle_error) if name in parents]
-        read = {parent for node in order for parent in parents[node]}
-        known = read.union(statements.definitions)
-        for name in statements.changes:
-            if name not in known:
-                raise statements.error(f"No equation uses {name}.{suggestion(name, known)}", name)
-        sinks = tuple(node for node in parents if node not in read)
+        if isinstance(equations, str):
+            statements = parse_model(equations, sizes=_read_sizes(sizes))
+        elif sizes:
+            raise ModelError("Only model text has ranges, so only it takes sizes. Leave them out.")
+        else:
+            statements = equations if isinstance(equations, Statements) else read_objects(equations)
+        parents, defaults, sinks = structure(statements)
         vars(self).update(
-            terms=MappingProxyType({node: statements.definitions[node] for node in order}),
-            parents=MappingProxyType({node: parents[node] for node in order}),
-            defaults=MappingProxyType(defaults),
             statements=statements,
-            categorical=categorical_names(statements),
-            symbols=MappingProxyType(reader.symbols),
-            covariance=None if covariance is None else MappingProxyType(dict(covariance)),
+            terms=MappingProxyType({node: statements.definitions[node] for node in parents}),
+            parents=MappingProxyType(parents),
+            defaults=MappingProxyType(defaults),
             sinks=sinks,
             outcome=sinks[0] if len(sinks) == 1 else None,
-            _own_functions=reader.functions,
+            categorical=categorical_names(statements),
+            covariance=None if covariance is None else MappingProxyType(dict(covariance)),
+            fitted=fitted,
         )
         if outcome is not None or statements.outcome is not None:
             vars(self)["outcome"] = self.choose_outcome(statements.outcome if outcome is None else outcome)
 
     @classmethod
-    def read(cls, path: FilePath, outcome: Key | None = None) -> "Model":
-        """The model in a text file, or in a Gaussian network's ``.json`` file."""
+    @checks_keywords
+    def read(cls, path: FilePath, outcome: Key | None = None, *, sizes: Sizes | None = None) -> "Model":
+        """The model in a UTF-8 text file, or in a Gaussian network's ``.json`` file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, or ``example:NAME`` for a bundled one.
+        outcome, sizes
+            As for `Model`.
+
+        Examples
+        --------
+        >>> sr.Model.read("example:growth", sizes={"T": 5}).outcome
+        'K[5]'
+        """
         text, file = read_text(path, ModelError), os.fspath(path)
         if file.lower().endswith(".json") or text.lstrip().startswith("{"):
             from symrsv.formats.models.gaussian_network import network_statements
 
-            return cls(network_statements(text, file), outcome)
-        return cls(parse_model(text, file), outcome)
+            return cls(network_statements(text, file), outcome, sizes=sizes)
+        return cls(parse_model(text, file, _read_sizes(sizes)), outcome)
 
     @classmethod
     def from_lavaan(cls, text: str, outcome: Key | None = None) -> "Model":
-        """The model that lavaan syntax describes."""
-        from symrsv.formats.models.lavaan import lavaan_model
+        """The model that lavaan syntax describes. What lavaan's ``coef`` gives can be passed as ``params``.
 
-        return lavaan_model(text, outcome)
+        Parameters
+        ----------
+        text : str
+            The formulas, as between the quotes in R.
+        outcome : str, optional
+            As for `Model`.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model.from_lavaan("m ~ a*x; y ~ b*m + c*x"), {"x": 0}, {"x": 1}).total
+        a*b + c
+        """
+        from symrsv.formats.models.lavaan import lavaan_statements
+
+        return cls(lavaan_statements(text), outcome)
 
     @classmethod
-    def from_statsmodels(cls, fits: Any, outcome: Key | None = None) -> "Model":
-        """One equation for each statsmodels formula fit, with the fitted values as defaults."""
+    def from_statsmodels(cls, fits: object, outcome: Key | None = None) -> "Model":
+        """One equation for each statsmodels formula fit, with the fitted values as defaults.
+
+        Parameters
+        ----------
+        fits : list
+            The fits, one for each node.
+        outcome : str, optional
+            As for `Model`.
+
+        Examples
+        --------
+        >>> import pandas as pd, statsmodels.formula.api as smf
+        >>> rows = pd.DataFrame({"x": [0, 0, 1, 1], "y": [1, 2, 3, 5]})
+        >>> model = sr.Model.from_statsmodels([smf.ols("y ~ x", rows).fit()])
+        >>> round(float(sr.rsv(model, {"x": 0}, {"x": 1}).total), 6)
+        2.5
+        """
         from symrsv.formats.models.statsmodels import fitted_model
 
         return fitted_model(fits, outcome)
@@ -137,46 +183,213 @@ class Model:
     def from_networkx(
         cls, graph: "nx.DiGraph", weight: str = "weight", outcome: Key | None = None
     ) -> "Model":
-        """The linear model whose coefficients are a directed graph's edge weights."""
-        from symrsv.formats.models.weighted_graph import weighted_model
+        """The linear model whose coefficients are a directed graph's edge weights.
 
-        return weighted_model(graph, weight, outcome)
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            Its edges go from cause to effect.
+        weight : str, default "weight"
+            The attribute of each edge that holds a number, a SymPy expression or text.
+        outcome : optional
+            As for `Model`.
 
-    def with_fit(self, fitted: FitRecord) -> "Model":
-        """The same model, carrying the record of its fit."""
-        model = object.__new__(type(self))
-        vars(model).update(vars(self), fitted=fitted)
-        return model
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> sr.Model.from_networkx(nx.DiGraph([("X", "Y", {"weight": 2})])).equations
+        {'Y': 2*X}
+        """
+        from symrsv.formats.models.weighted_graph import weighted_statements
 
-    def summary(self) -> Table:
-        """What was fitted."""
-        if self.fitted is None:
-            raise NotApplicable("This model was not fitted to data here. Print it to see its equations.")
-        return self.fitted.summary()
+        return cls(weighted_statements(graph, weight), None if outcome is None else str(outcome))
 
     @property
-    def estimated(self) -> frozenset[str]:
-        """The parameters that stand for estimates, so that none of them is known exactly."""
-        return frozenset(self.statements.estimated)
+    def equations(self) -> dict[str, sympy.Expr]:
+        """Each default value and each node's right-hand side as a SymPy expression, parents first.
+
+        A draw is ``sr.Normal(...)`` and so on, and a branch or a truth value is a `sympy.Piecewise`.
+        ``Model(model.equations)`` has the same flows.
+
+        Examples
+        --------
+        >>> sr.Model("Y = b*M if X > 0 else 0; M = a*X + Normal(0, 1)").equations
+        {'M': X*a + Normal(0, 1), 'Y': Piecewise((M*b, X > 0), (0, True))}
+        """
+        return dict(self._equations)
 
     @cached_property
-    def assumptions(self) -> Assumptions:
-        """What ``assume`` statements and SymPy symbols say of each parameter."""
-        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
-        return MappingProxyType(combined(self.statements.assumptions, own))
+    def _equations(self) -> dict[str, sympy.Expr]:
+        return {name: self.to_sympy(term) for name, term in {**self.defaults, **self.terms}.items()}
 
-    def choose_outcome(self, outcome: Key | None) -> str:
-        """The outcome of a call that names ``outcome``, or none."""
-        name = self.outcome if outcome is None else name_of(outcome)
-        if name is None:
-            raise ModelError(f"Name the outcome. These nodes have no children: {', '.join(self.sinks)}.")
-        if name in self.defaults:
+    @property
+    def background(self) -> dict[str, sympy.Expr | str]:
+        """Each source's value before the default change.
+
+        Examples
+        --------
+        >>> model = sr.Model('X: 0 -> x1; plan: "free" -> "pro"; Y = X*(plan == "pro")')
+        >>> model.background, model.foreground
+        ({'X': 0, 'plan': 'free'}, {'X': x1, 'plan': 'pro'})
+        """
+        return self._side(0)
+
+    @property
+    def foreground(self) -> dict[str, sympy.Expr | str]:
+        """Each source's value after the default change. See `background`."""
+        return self._side(1)
+
+    def _side(self, side: int) -> dict[str, sympy.Expr | str]:
+        terms = {name: change[side] for name, change in self.statements.changes.items()}
+        return {
+            name: term.text if isinstance(term, Label) else self.to_sympy(term)
+            for name, term in terms.items()
+        }
+
+    @property
+    def graph(self) -> "nx.DiGraph":
+        """A new graph of every name without a default value, with an edge for each parent named.
+
+        Examples
+        --------
+        >>> list(sr.Model("a = 2; M = a*X; Y = M + X").graph.edges)
+        [('X', 'M'), ('X', 'Y'), ('M', 'Y')]
+        """
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(name for name in self.names if name not in self.defaults)
+        graph.add_edges_from(
+            (parent, node) for node, parents in self.parents.items() for parent in parents if parent in graph
+        )
+        return graph
+
+    def latex(self) -> str:
+        """The equations in LaTeX.
+
+        Examples
+        --------
+        >>> "\\\\alpha" in sr.Model("Y = alpha*X").latex()
+        True
+        """
+        from symrsv.display.paper import model_latex
+
+        return model_latex(self)
+
+    def plot(
+        self,
+        path: FilePath | None = None,
+        *,
+        positions: Positions | None = None,
+        direction: str | None = None,
+    ) -> "Picture":
+        """A picture of the graph.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            Where to save it, as ``.svg``, ``.png``, ``.pdf`` or ``.tex``.
+        positions : mapping, optional
+            Each node's place, as (x, y). By default the nodes are laid out in layers.
+        direction : {"right", "down", "left", "up"}, optional
+            Where the edges point. By default it suits the shape of the graph.
+
+        Examples
+        --------
+        >>> picture = sr.Model("M = a*X; Y = M + X").plot()
+        """
+        from symrsv.display.pictures import plot_model
+
+        return plot_model(self, path, positions=positions, direction=direction)
+
+    def tikz(self, *, positions: Positions | None = None, direction: str | None = None) -> str:
+        """The graph as a TikZ picture, for a LaTeX document.
+
+        Parameters
+        ----------
+        positions, direction
+            As for `plot`.
+
+        Examples
+        --------
+        >>> "tikzpicture" in sr.Model("M = a*X; Y = M + X").tikz()
+        True
+        """
+        from symrsv.display.tikz import model_tikz
+
+        return model_tikz(self, positions, direction)
+
+    def diagram(self, sources: Key | Iterable[Key], hidden: Key | Iterable[Key] = ()) -> "Diagram":
+        """The causal diagram of the model.
+
+        Parameters
+        ----------
+        sources : str or list of str
+            The names without an equation that count as nodes. The others are parameters.
+        hidden : str or list of str, optional
+            The nodes to project out.
+
+        Examples
+        --------
+        >>> model = sr.Model("U = Normal(0, 1); M = a*X + U; Y = M + U")
+        >>> model.diagram("X", hidden="U") == sr.Diagram("X -> M; M -> Y; M <-> Y")
+        True
+        """
+        from symrsv.graphs.kinds import Diagram
+
+        unseen = self.known(hidden, "hidden node")
+        kept = {*self.known(sources, "source"), *unseen, *self.terms}
+        lines = [quote(name, always=True) for name in self.names if name in kept]
+        lines += [
+            f"{quote(parent, always=True)} -> {quote(node, always=True)}"
+            for node, parents in self.parents.items()
+            for parent in parents
+            if parent in kept
+        ]
+        return Diagram("\n".join(lines), hidden=unseen)
+
+    @checks_keywords
+    def joint(
+        self,
+        nodes: Key | Iterable[Key] | None = None,
+        *,
+        params: Values | None = None,
+        do: Values | None = None,
+    ) -> "Joint":
+        """The exact joint distribution of some nodes, in a model whose noise is finite.
+
+        Parameters
+        ----------
+        nodes : str or list of str, optional
+            By default, every node with an equation.
+        params : mapping, optional
+            Values of parameters. A parameter with no value stays a symbol.
+        do : mapping, optional
+            Values that replace the equations of some nodes.
+
+        Examples
+        --------
+        >>> model = sr.Model("X = Bernoulli(p); Y = Bernoulli(b if X else a)")
+        >>> model.joint().probability({"Y": 1}, given={"X": 1})
+        b
+        """
+        from symrsv.identification.model_joint import model_joint
+
+        return model_joint(self, nodes, params=params, do=do)
+
+    def summary(self) -> Tabular:
+        """What was fitted, for a model from `fit` or `from_statsmodels`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = sr.fit("y ~ x", pd.DataFrame({"x": [0, 0, 1, 1], "y": [1.5, 2, 3, 5]})).summary()
+        """
+        if self.fitted is None:
             raise ModelError(
-                f"The outcome {name} is a constant. Name a node whose equation reads other names."
+                "This model was not fitted. Print it to see its equations, or fit one with sr.fit."
             )
-        if name not in self.terms:
-            raise ModelError(f"The outcome {name} has no equation.{suggestion(name, self.terms)}")
-        return name
+        return self.fitted.summary()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -191,37 +404,43 @@ class Model:
         return frozenset(part.text for term in terms for part in walk(term) if isinstance(part, Label))
 
     @property
-    def functions(self) -> dict[str, sympy.FunctionClass]:
-        """The undefined functions, by name."""
-        own = self._own_functions
-        return {name: own.get(name) or sympy.Function(name) for name in sorted(self.statements.functions)}
+    def symbols(self) -> Mapping[str, sympy.Expr]:
+        """The user's own SymPy symbols, by name."""
+        return MappingProxyType(self.statements.symbols)
 
     @property
-    def graph(self) -> "nx.DiGraph":
-        """A new graph of every name without a default value, with an edge for each parent named."""
-        import networkx as nx
+    def functions(self) -> dict[str, sympy.FunctionClass]:
+        """The functions that are not built in, by name."""
+        own = self.statements.classes
+        return {name: own.get(name) or sympy.Function(name) for name in sorted(self.statements.functions)}
 
-        graph = nx.DiGraph()
-        graph.add_nodes_from(name for name in self.names if name not in self.defaults)
-        graph.add_edges_from(
-            (parent, node) for node, parents in self.parents.items() for parent in parents if parent in graph
-        )
-        return graph
+    @cached_property
+    def estimated(self) -> frozenset[str]:
+        """The parameters that stand for estimates, so that none of them is known exactly."""
+        return frozenset(self.statements.estimated)
 
-    def diagram(self, sources: Key | Iterable[Key], hidden: Key | Iterable[Key] = ()) -> "Diagram":
-        """The causal diagram on the nodes and ``sources``, with the ``hidden`` ones projected out."""
-        from symrsv.graphs.kinds import Diagram
+    @cached_property
+    def assumptions(self) -> Assumptions:
+        """What ``assume`` statements and SymPy symbols say of each name."""
+        own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
+        return MappingProxyType(combined(self.statements.assumptions, own))
 
-        unseen = self.known(hidden, "hidden node")
-        kept = {*self.known(sources, "source"), *unseen, *self.terms}
-        lines = [quote(name, always=True) for name in self.names if name in kept]
-        lines += [
-            f"{quote(parent, always=True)} -> {quote(node, always=True)}"
-            for node, parents in self.parents.items()
-            for parent in parents
-            if parent in kept
-        ]
-        return Diagram("\n".join(lines), hidden=unseen)
+    def to_sympy(self, term: Term) -> sympy.Expr:
+        """A term of this model, in the user's own symbols."""
+        return to_sympy(term, self.statements.symbols, self.statements.classes)
+
+    def choose_outcome(self, outcome: Key | None) -> str:
+        """The outcome of a call that names ``outcome``, or none."""
+        name = self.outcome if outcome is None else name_of(outcome)
+        if name is None:
+            raise ModelError(f"Name the outcome. These nodes have no children: {listed(self.sinks)}.")
+        if name in self.defaults:
+            raise ModelError(
+                f"The outcome {name} is a constant. Name a node whose equation reads other names."
+            )
+        if name not in self.terms:
+            raise ModelError(f"The outcome {name} has no equation.{suggestion(name, self.terms)}")
+        return name
 
     def known(self, keys: Key | Iterable[Key], role: str) -> list[str]:
         """One name or several as a list of text, after checking that the model has each."""
@@ -231,28 +450,8 @@ class Model:
         return found
 
     def __str__(self) -> str:
-        statements = self.statements
-
-        def text(term: Term) -> str:
-            return show(term, statements.decimals)
-
-        lines = [
-            f"{keyword} {', '.join(map(quote, sorted(declared)))}"
-            for keyword, declared in [
-                ("function", statements.functions),
-                ("parameter", statements.parameters),
-            ]
-            if declared
-        ]
-        lines += [
-            f"assume {assumed.describe(quote(name))}" for name, assumed in statements.assumptions.items()
-        ]
-        if self.outcome is not None and (self.outcome,) != self.sinks:
-            lines.append(f"outcome {quote(self.outcome)}")
-        for name, (background, foreground) in statements.changes.items():
-            lines.append(f"{quote(name)}: {text(background)} -> {text(foreground)}")
-        lines += [f"{quote(name)} = {text(term)}" for name, term in statements.definitions.items()]
-        return "\n".join(lines)
+        is_plain = (self.outcome,) == self.sinks and self.statements.outcome in (None, self.outcome)
+        return show_statements(self.statements, None if is_plain else self.outcome)
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"
@@ -263,8 +462,8 @@ class Model:
         return model_html(self)
 
     def _identity(self) -> tuple[object, ...]:
-        statements = self.statements
-        items = statements.definitions.items(), statements.changes.items(), statements.parameters
+        said = self.statements
+        items = said.definitions.items(), said.changes.items(), said.parameters, said.assumptions.items()
         return (self.outcome, *map(frozenset, items))
 
     def __eq__(self, other: object) -> bool:
@@ -280,53 +479,28 @@ class Model:
 
     def __reduce__(self) -> tuple[object, ...]:
         # Text is the one stored form, so a pickle does not depend on how terms are held.
-        covariance = self.covariance and dict(self.covariance)
-        return _unpickle, (
-            str(self),
-            dict(self.symbols),
-            self._own_functions,
-            covariance,
-            self.fitted,
-            self.estimated,
-        )
+        said, covariance = self.statements, self.covariance and dict(self.covariance)
+        extras = {"estimated": said.estimated, "origin": said.origin, "decimals": said.decimals}
+        return _unpickle, (str(self), said.symbols, said.classes, covariance, self.fitted, extras)
 
 
 def _unpickle(
     text: str,
-    symbols: dict[str, sympy.Symbol],
-    functions: dict[str, Any],
+    symbols: dict[str, sympy.Expr],
+    classes: dict[str, sympy.FunctionClass],
     covariance: Covariance | None,
-    fitted: FitRecord | None = None,
-    estimated: Iterable[str] = (),
+    fitted: Fitted | None = None,
+    extras: Mapping[str, object] = MappingProxyType({}),
 ) -> Model:
-    model = Model(text, covariance=covariance)
-    vars(model).update(symbols=MappingProxyType(symbols), _own_functions=functions, fitted=fitted)
-    model.statements.estimated.update(estimated)
-    return model
+    """Stored models name this function, and give it at least its first four arguments."""
+    statements = replace(parse_model(text, classes=classes), symbols=symbols, **extras)  # type: ignore[arg-type]
+    return Model(statements, covariance=covariance, fitted=fitted)
 
 
-def _statements(equations: object, reader: ValueReader) -> Statements:
-    if isinstance(equations, Statements):
-        return equations
-    if isinstance(equations, str):
-        return parse_model(equations)
-    if isinstance(equations, Mapping):
-        pairs = list(equations.items())
-    else:
-        listed: list[Any] = list(equations) if isinstance(equations, Iterable) else [equations]
-        if not all(isinstance(equation, sympy.Eq) for equation in listed):
-            raise ModelError(
-                "Give a model as text, a mapping from names to expressions, or a list of sympy.Eq. "
-                "For a file, use Model.read."
-            )
-        pairs = [equation.args for equation in listed]
-    statements = Statements()
-    for key, value in pairs:
-        name = name_of(key)
-        if name in statements.definitions:
-            raise ModelError(f"{name} is defined twice. Remove one of its equations.")
-        statements.definitions[name] = reader.term(value, f"The equation of {name}")
-    terms = statements.definitions.values()
-    statements.functions = {part.function for term in terms for part in walk(term) if isinstance(part, Call)}
-    statements.decimals = reader.decimals
-    return statements
+def _read_sizes(sizes: Sizes | None) -> dict[str, int]:
+    if sizes is not None and not isinstance(sizes, Mapping):
+        raise ModelError(f"sizes must map names to whole numbers, as in {{'T': 50}}, not {sizes!r}.")
+    for name, size in (sizes or {}).items():
+        if not isinstance(size, Integral) or isinstance(size, bool):
+            raise ModelError(f"The size {name} must be a whole number, not {size!r}.")
+    return {name_of(name): int(size) for name, size in (sizes or {}).items()}

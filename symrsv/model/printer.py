@@ -1,10 +1,13 @@
-"""Terms as model text that parses back to the same terms."""
+"""Terms and statements as model text that parses back to the same."""
 
 from flint import fmpq
 
-from symrsv.core.names import quote
+from symrsv.core.names import family_of, quote
 from symrsv.core.terms import Apply, Call, Column, Draw, Label, Name, Parameter, Term, is_comparison
-from symrsv.model.parser import AND, ATOM, COMPARE, IF, NOT, OR, POWER, PRODUCT, SIGN, SUM
+from symrsv.model.chains import rows_of
+from symrsv.model.expressions import AND, ATOM, COMPARE, IF, NOT, OR, POWER, PRODUCT, SIGN, SUM
+from symrsv.model.statements import Statements
+from symrsv.model.vocabulary import spelling
 
 _LONGEST_DECIMAL = 40
 
@@ -12,6 +15,32 @@ _LONGEST_DECIMAL = 40
 def show(term: Term, decimals: bool = False) -> str:
     """The term as text; with ``decimals``, 1/10 is written 0.1."""
     return _Printer(decimals).at(IF, term)
+
+
+def show_statements(statements: Statements, outcome: str | None) -> str:
+    """The text of a model. ``outcome`` is the one to name, if any."""
+    naming = [] if outcome is None else [f"outcome {quote(outcome)}"]
+    if statements.written:
+        if outcome in (None, statements.outcome) and statements.outcome is not None:
+            return "\n".join(text for _, text in statements.written)
+        return "\n".join([*naming, *(text for kind, text in statements.written if kind != "outcome")])
+
+    def text(term: Term) -> str:
+        return show(term, statements.decimals)
+
+    def plain(name: str) -> str:
+        """In backticks, a name with brackets does not start a family."""
+        return quote(name, always=family_of(name) is not None)
+
+    declarations = {"function": statements.functions, "parameter": statements.parameters}
+    lines = [
+        f"{word} {', '.join(map(plain, sorted(names)))}" for word, names in declarations.items() if names
+    ]
+    lines += [f"assume {assumed.describe(quote(name))}" for name, assumed in statements.assumptions.items()]
+    lines += naming
+    lines += [f"{quote(name)}: {text(old)} -> {text(new)}" for name, (old, new) in statements.changes.items()]
+    lines += [f"{plain(name)} = {text(term)}" for name, term in statements.definitions.items()]
+    return "\n".join(lines)
 
 
 class _Printer:
@@ -39,8 +68,12 @@ class _Printer:
                 return "1" + self.factor(term), PRODUCT
             case Apply("**", (base, exponent)):
                 return f"{self.at(ATOM, base)}**{self.at(SIGN, exponent)}", POWER
-            case Apply("if", (condition, then, otherwise)):
-                return f"{self.at(OR, then)} if {self.at(OR, condition)} else {self.at(IF, otherwise)}", IF
+            case Apply("if", _):
+                rows, otherwise = rows_of(term)
+                shown = [
+                    f"{self.at(OR, value)} if {self.at(OR, condition)} else " for condition, value in rows
+                ]
+                return "".join(shown) + self.at(OR, otherwise), IF
             case Apply("not", (arg,)):
                 return "not " + self.at(NOT, arg), NOT
             case Apply("and" | "or" as op, args):
@@ -50,7 +83,8 @@ class _Printer:
                 links = [f" {sign} {self.at(SUM, arg)}" for sign, arg in zip(op.split(), rest, strict=True)]
                 return self.at(SUM, first) + "".join(links), COMPARE
             case Apply(name, args) | Call(name, args) | Draw(name, args):
-                return f"{quote(name)}({', '.join([self.at(IF, arg) for arg in args])})", ATOM
+                head = quote(spelling(name) if isinstance(term, Apply) else name, always=name.endswith("]"))
+                return f"{head}({', '.join([self.at(IF, arg) for arg in args])})", ATOM
         return self.number(term)
 
     def addend(self, term: Term) -> str:

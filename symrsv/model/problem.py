@@ -13,6 +13,7 @@ from flint import fmpq
 from symrsv.core.order import ancestors_first
 from symrsv.core.terms import ZERO, Label, Term, is_random, names, walk
 from symrsv.errors import ModelError
+from symrsv.model.printer import show
 from symrsv.model.values import ValueReader
 
 ROOT = ""
@@ -167,8 +168,6 @@ class Problem:
 
     def describe(self, node: str) -> str:
         """The node's equation, for messages."""
-        from symrsv.model.printer import show
-
         if node in self.members:
             return f"the group {node}"
         text = show(self.equations[node], decimals=True)

@@ -1,8 +1,8 @@
 """A call's arguments, checked once and turned into a problem."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Unpack
 
 import sympy
 
@@ -13,30 +13,14 @@ from symrsv.core.order import ancestors_first
 from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
 from symrsv.errors import ModelError
 from symrsv.model.bindings import Bindings
+from symrsv.model.call import Setting as Setting
+from symrsv.model.call import Values as Values
+from symrsv.model.call import takes_call
 from symrsv.model.groups import group_equations
-from symrsv.model.model import Key, Model
-from symrsv.model.printer import show
+from symrsv.model.model import Model
+from symrsv.model.population import column_labels
 from symrsv.model.problem import NAMED_FUNCTIONALS, ROOT, Edge, Evidence, Functional, Problem, Quantile
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Values = Mapping[Key, Any]
-State = str | float | sympy.Expr
-
-
-class Setting(TypedDict, total=False):
-    """The keywords of every function that takes a model and a change."""
-
-    params: Values | None
-    outcome: Key | None
-    state: State | None
-    cut: Iterable[Key] | None
-    functional: Functional
-    observed: Values | None
-    population: "pd.DataFrame | None"
-    weights: str | None
-    groups: Mapping[str, Iterable[Key]] | None
+from symrsv.model.states import with_state
 
 
 @dataclass(frozen=True)
@@ -83,34 +67,36 @@ class Question:
         return self.outline.assumptions
 
 
+@takes_call()
 def ask(
     model: Model,
     background: Values | None = None,
     foreground: Values | None = None,
-    *,
-    params: Values | None = None,
-    outcome: Key | None = None,
-    state: State | None = None,
-    cut: Iterable[Key] | None = None,
-    functional: Functional = "mean",
-    observed: Values | None = None,
-    population: "pd.DataFrame | None" = None,
-    weights: str | None = None,
-    groups: Mapping[str, Iterable[Key]] | None = None,
+    **setting: Unpack[Setting],
 ) -> Question:
+    """Check a call, and reduce it to the problem that the methods solve."""
     if not isinstance(model, Model):
         raise ModelError(f"Expected a Model, not {type(model).__name__}. Build one with Model or Model.read.")
-    if not isinstance(functional, Quantile) and functional not in NAMED_FUNCTIONALS:
-        raise ModelError(
-            f'The functional is "mean", "variance", "log-mean", "log-odds" or a Quantile, not {functional!r}.'
-        )
-    bindings = Bindings(model, background, foreground, params, observed, population, weights)
-    changes = bindings.changes
-    outcome = model.choose_outcome(outcome)
-    if outcome in model.categorical and state is None:
-        raise ModelError(
-            f'The outcome {outcome} is a category. Name the state to explain, with state="..." or --state.'
-        )
+    if model.fitted is not None:
+        setting = model.fitted.vet(background, foreground, setting)
+    functional, state, weights = (
+        setting.get("functional", "mean"),
+        setting.get("state"),
+        setting.get("weights"),
+    )
+    _check_functional(functional)
+    model = completed(model, background, setting)
+    bindings = Bindings(
+        model,
+        background,
+        foreground,
+        setting.get("params"),
+        setting.get("observed"),
+        setting.get("population"),
+        weights,
+    )
+    changes, cut = bindings.changes, setting.get("cut")
+    outcome = model.choose_outcome(setting.get("outcome"))
     if outcome in changes:
         raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
     _check_cuts(model, changes, model.known(() if cut is None else cut, "node to cut"))
@@ -125,36 +111,65 @@ def ask(
     factual = ancestors_first(model.parents, bindings.observed)
     written = _write_out(model, {*factual, *order} - (changes.keys() - factual), bindings)
     equations = {node: _source(*changes[node]) if node in changes else written[node] for node in order}
-    wanted = None if state is None else bindings.read_state(outcome, state)
-    if wanted is not None:
-        equations[outcome] = Apply("==", (equations[outcome], wanted))
     evidence = _evidence(model, factual, written, bindings)
+    population = bindings.read_population()
+    equations[outcome], shown_state = with_state(equations, outcome in model.categorical, state, population)
     all_parents = dict(model.parents)
     members: dict[str, tuple[str, ...]] = {}
     sources = {name: bindings.describe_change(name) for name in changes}
-    if groups:
+    if groups := setting.get("groups"):
         equations, members, parents, all_parents, sources = group_equations(
             model, groups, equations, parents, sources
         )
         order = list(equations)
-    problem = Problem(equations, functional, evidence, bindings.read_population(), members)
 
-    nodes, edges = _on_paths(order, parents, sources)
-    decimals, free = bindings.reader.decimals, tuple(bindings.free)
     outline = Outline(
         outcome,
         sources,
-        nodes,
-        edges,
+        *_on_paths(order, parents, sources),
         all_parents,
         functional,
-        decimals,
-        free,
-        state=None if wanted is None else show(wanted, decimals),
+        decimals=bindings.reader.decimals,
+        parameters=tuple(bindings.free),
+        state=shown_state,
         weights=weights,
-        assumptions=bindings.assumptions(),
+        assumptions=bindings.assumptions,
     )
+    problem = Problem(equations, functional, evidence, population, members)
     return Question(problem, outline, changes, bindings.symbols, bindings.reader.functions)
+
+
+def completed(model: Model, background: Values | None, setting: Setting) -> Model:
+    """The model that a call means. Only another tool's text, such as lavaan's, leaves some of that open."""
+    origin, params = model.statements.origin, setting.get("params")
+    if origin is None:
+        return model
+
+    def keys(values: Values | None) -> set[str]:
+        return (
+            {name_of(key) for key, _ in values.items()}
+            if values is not None and hasattr(values, "items")
+            else set()
+        )
+
+    sources = keys(background)
+    statements = origin.completed(
+        keys(params) - sources, column_labels(setting.get("population")).keys() - sources
+    )
+    return model if statements is None else Model(statements, model.outcome, covariance=model.covariance)
+
+
+def _check_functional(functional: object) -> None:
+    if not isinstance(functional, Quantile) and functional not in NAMED_FUNCTIONALS:
+        advice = (
+            " For the median, use Quantile(0.5)."
+            if functional == "median"
+            else suggestion(str(functional), NAMED_FUNCTIONALS)
+        )
+        raise ModelError(
+            f'The functional is "mean", "variance", "log-mean", "log-odds" or a Quantile, '
+            f"not {functional!r}.{advice}"
+        )
 
 
 def _on_paths(

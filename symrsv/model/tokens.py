@@ -12,8 +12,8 @@ _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 _TOKEN = re.compile(
     rf"""[^\S\n]*(?:
       (?P<name>{PLAIN_NAME})
-    | (?P<number>(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?[0-9]+)?)
-    | (?P<operator>\*\*|->|[<>=!]=|[-+*/^<>=(),:;\n−–×·⋅÷≤≥≠→])
+    | (?P<number>(?:{_DIGITS}(?:\.(?!\.)(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+−]?[0-9]+)?)
+    | (?P<operator>\*\*|->|\.\.|[<>=!]=|[-+*/^<>=()\[\],:;\n−–×·⋅÷≤≥≠→])
     | (?P<quoted>`(?:[^`\n]|``)+`)
     | (?P<label>"(?:[^"\n]|"")*"|'[^'\n]*'|[“„][^“”\n]*[”“]|‘[^’\n]*’)
     | (?P<comment>\#[^\n]*|\Z)
@@ -25,7 +25,7 @@ _SPELLINGS = dict(
     zip("^−–×·⋅÷≤≥≠→", ["**", "-", "-", "*", "*", "*", "/", "<=", ">=", "!=", "->"], strict=True)
 )
 _ADVICE = {
-    **dict.fromkeys("[]{}", "Use round brackets."),
+    **dict.fromkeys("{}", "Use round brackets."),
     **dict.fromkeys(
         "\"'“”‘’", "Close the quotes on the same line, or put backticks around a name like `c'`."
     ),
@@ -33,7 +33,7 @@ _ADVICE = {
     "&": "Write `and`.",
     "|": "Write `or`, or abs(...).",
     "!": "Write `not`.",
-    "%": "Write a percentage as a decimal, such as 0.05.",
+    "%": "Write a percentage as a decimal, such as 0.05, and a remainder as Mod(a, b).",
     "~": "Write `Y = ...`, or read lavaan syntax with Model.from_lavaan.",
     "?": "Write `a if condition else b`.",
 }
@@ -68,7 +68,10 @@ class Source:
 
 
 def tokenize(source: Source) -> list[Token]:
-    tokens, open_brackets = [], []
+    """The text's tokens, the last of which is an end."""
+    tokens: list[Token] = []
+    open_brackets: list[int] = []
+    awaits_dots = False
     for match in _TOKEN.finditer(source.text):
         kind = str(match.lastgroup)
         text, offset = match[kind], match.start(kind)
@@ -78,20 +81,28 @@ def tokenize(source: Source) -> list[Token]:
             elif not is_identifier(text):
                 advice = f"Write a power with **, or put backticks around the name: `{text}`."
                 raise source.error(f"{text} is not a name. {advice}", offset)
+            elif awaits_dots and ".." in text:
+                tokens += _split_range(text, offset)
+                awaits_dots = False
+                continue
+            elif text == "in" and [token.kind for token in tokens[-2:]] == ["name", "name"]:
+                awaits_dots = tokens[-2].text == "for"
         elif kind == "operator":
             kind = _SPELLINGS.get(text, text)
-            if kind == "(":
+            if kind in ("(", "["):
                 open_brackets.append(offset)
-            elif kind == ")":
+            elif kind in (")", "]"):
                 if not open_brackets:
                     raise source.error(
                         "This bracket was never opened. Remove it, or add its partner.", offset
                     )
                 open_brackets.pop()
-            elif kind in "\n;":
+            elif kind in ("\n", ";"):
                 if open_brackets and kind == "\n":
                     continue
-                kind = "end"
+                kind, awaits_dots = "end", False
+            elif kind == "..":
+                awaits_dots = False
         elif kind == "quoted":
             kind, text = "name", text[1:-1].replace("``", "`")
         elif kind == "label":
@@ -105,3 +116,11 @@ def tokenize(source: Source) -> list[Token]:
     if open_brackets:
         raise source.error("This bracket is never closed. Add its partner.", open_brackets[-1])
     return [*tokens, Token("end", "", len(source.text))]
+
+
+def _split_range(text: str, offset: int) -> list[Token]:
+    """A name may hold dots, but after ``for j in`` the first two, as in ``i..n``, divide the range."""
+    low, _, high = text.partition("..")
+    tokens = [Token("name", low, offset), Token("..", "..", offset + len(low))]
+    kind = "number" if re.fullmatch(_DIGITS, high) else "name"
+    return [*tokens, Token(kind, high, offset + len(low) + 2)] if high else tokens

@@ -73,7 +73,7 @@ def test_precedence_and_spellings(expression, value):
     [
         ("Y = 2X", 1, 6, r"2\*X"),
         ("M = X\nY = lgo(M)", 2, 5, "Did you mean log"),
-        ("Y = ln(X)", 1, 5, "Did you mean log"),
+        ("Y = pnorm(X)", 1, 5, "Did you mean Phi"),
         ("Y = 0,5*X", 1, 6, "decimal comma"),
         ("Y = Normal(0,5, X)", 1, 5, "decimal comma"),
         ("Y = X\nY = Z", 2, 1, "twice, first on line 1"),

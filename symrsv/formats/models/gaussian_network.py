@@ -8,10 +8,11 @@ from typing import Any
 
 from flint import fmpq
 
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.core.terms import ZERO, Apply, Draw, Name, Term, apply
 from symrsv.errors import ModelError
-from symrsv.model.parser import Statements, decimal
+from symrsv.model.expressions import decimal
+from symrsv.model.statements import Statements
 from symrsv.model.tokens import Source
 
 _LAYOUT = (

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from symrsv.core.terms import ZERO, Term, names
 from symrsv.errors import ModelError
+from symrsv.model.parser import parse_expression
+from symrsv.model.printer import show
 from symrsv.model.tokens import Source, Token
 
 _TOKEN = re.compile(
@@ -30,7 +33,9 @@ _REFUSED = {
 }
 _OPERATORS = {*_RELATIONS, *_IGNORED, *_REFUSED}
 _JOINING = {*_OPERATORS, "+", "*", "?", "-", "/", "^"}
-_HINTS_TO_THE_FIT = ("start", "lower", "upper", "prior")
+_ARITHMETIC = ("number", "+", "-", "*", "/", "^", "(", ")")
+_R_FUNCTIONS = [("name", function) for function in ("c", "sqrt", "exp", "log")]
+_HINTS_TO_THE_FIT = ("lower", "upper", "prior")
 _BLOCKS = ("group", "level", "class", "block")
 _MAX_RELATIONS = 100_000
 
@@ -44,8 +49,18 @@ class Relation:
     right: tuple[str, ...]
     offset: int
     label: str | None = None
-    value: str | None = None
-    """A fixed value; ``"NA"`` frees a first loading."""
+    value: Term | None = None
+    """A fixed value."""
+    start: Term | None = None
+    """Where the fit starts, which is also where a first loading stays."""
+    is_freed: bool = False
+    """Whether ``NA`` frees what lavaan would fix."""
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """The same for every way to write the relation."""
+        sides = [tuple(sorted(self.left)), tuple(sorted(self.right))]
+        return self.operator, *(sorted(sides) if self.operator == "~~" else sides)
 
     @property
     def name(self) -> str:
@@ -61,9 +76,9 @@ def read_relations(source: Source) -> list[Relation]:
         for relation in _relations(statement, source):
             if (count := count + 1) > _MAX_RELATIONS:
                 raise source.error(f"The model has more than {_MAX_RELATIONS:,} terms.", relation.offset)
-            sides = [relation.left, tuple(sorted(relation.right))]
-            key = relation.operator, *(sorted(sides) if relation.operator == "~~" else sides)
-            first = relations.setdefault(key, relation)
+            first = relations.setdefault(relation.key, relation)
+            first.is_freed |= relation.is_freed
+            first.start = relation.start if first.start is None else first.start
             _modify(first, "label", relation.label, source, relation.offset)
             _modify(first, "value", relation.value, source, relation.offset)
     return list(relations.values())
@@ -85,6 +100,11 @@ def _statements(source: Source) -> list[list[Token]]:
         elif kind != "comment":
             if ended and (kind not in _JOINING or not statements):
                 statements.append([])
+            elif (
+                kind == "+" == statements[-1][-1].kind
+                and "\n" in source.text[statements[-1][-1].offset : offset]
+            ):
+                continue
             statements[-1].append(Token(kind, text, offset))
             depth, ended = depth + (kind == "(") - (kind == ")"), False
             if depth < 0:
@@ -117,6 +137,9 @@ def _relations(statement: list[Token], source: Source) -> Iterator[Relation]:
             head.offset,
         )
     places = [place for place, token in enumerate(statement) if token.kind in _OPERATORS]
+    if places and statement[places[0]].kind == ":=":
+        # The R expression of a defined quantity may compare.
+        places[1:] = [place for place in places[1:] if statement[place].kind not in ("<", ">", "==", "|")]
     if not places:
         raise source.error("Expected a formula, such as `y ~ a*x + w`.", head.offset)
     place, operator = places[0], statement[places[0]]
@@ -136,7 +159,7 @@ def _relations(statement: list[Token], source: Source) -> Iterator[Relation]:
         raise source.error(f"{operator.kind} needs something on each side.", operator.offset)
     if operator.kind in _IGNORED:
         return
-    for left in _split(statement[:place], "+", source):
+    for left in _split(statement[:place], "+,", source):  # semopy lists outcomes with commas
         for right in _split(statement[place + 1 :], "+", source):
             yield _relation(_variable(left, source), operator.kind, right, source)
 
@@ -145,15 +168,19 @@ def _relation(left: tuple[str, ...], operator: str, term: list[Token], source: S
     relation = Relation(left, operator, (), term[0].offset)
     *modifiers, last = _split(term, "*?", source)
     for modifier, following in zip(modifiers, [*modifiers, last][1:], strict=True):
-        # What stands before a question mark is only a starting value.
-        if following[0].kind != "?":
-            _read_modifier(relation, modifier[modifier[0].kind == "?" :], source)
+        tokens = modifier[modifier[0].kind == "?" :]
+        if following[0].kind == "?":
+            relation.start = _constant(tokens, source)
+        else:
+            _read_modifier(relation, tokens, source)
     last = last[last[0].kind == "?" :]
     match [token[:2] for token in last]:
         case [("number", "1")] if operator == "~":
             pass
         case [("number", "0")] if operator == "~" and not modifiers:
-            relation.value = "0"
+            relation.value = ZERO
+        case [("number", "0" | "1")] if operator == "=~":
+            pass  # a factor without indicators
         case _:
             relation.right = _variable(last or term, source)
     return relation
@@ -161,13 +188,15 @@ def _relation(left: tuple[str, ...], operator: str, term: list[Token], source: S
 
 def _read_modifier(relation: Relation, tokens: list[Token], source: Source) -> None:
     offset = tokens[0].offset if tokens else relation.offset
-    if [token.kind for token in tokens[:1] + tokens[-1:]] == ["(", ")"]:
-        tokens = tokens[1:-1]
+    if (value := _constant(tokens, source)) is not None:
+        _modify(relation, "value", value, source, offset)
+        return
+    tokens = _unwrapped(tokens)
     match [token[:2] for token in tokens]:
         case [("name", "NA")]:
-            _modify(relation, "value", "NA", source, offset)
-        case [("number", number)] | [("-", _), ("number", number)]:
-            _modify(relation, "value", "-" * (len(tokens) - 1) + number.removesuffix("L"), source, offset)
+            relation.is_freed = True
+        case [("name", "start"), ("(", _), *_, (")", _)]:
+            relation.start = _constant(tokens[2:-1], source)
         case [("name" | "text", label)] | [("name", "label" | "equal"), ("(", _), ("text", label), (")", _)]:
             _modify(relation, "label", "".join(label.split()) or None, source, offset)
         case [("name", function), ("(", _), *_, (")", _)] if function in _HINTS_TO_THE_FIT:
@@ -181,11 +210,34 @@ def _read_modifier(relation: Relation, tokens: list[Token], source: Source) -> N
             raise _unreadable(tokens, source, offset)
 
 
-def _modify(relation: Relation, field: str, new: str | None, source: Source, offset: int) -> None:
+def _unwrapped(tokens: list[Token]) -> list[Token]:
+    """The tokens without brackets around them, or the ``c(...)`` of a single group."""
+    inner = tokens[[token[:2] for token in tokens[:1]] == [("name", "c")] :]
+    kinds = [token.kind for token in inner]
+    is_wrapped = kinds[:1] + kinds[-1:] == ["(", ")"] and "," not in kinds
+    return inner[1:-1] if is_wrapped else tokens
+
+
+def _constant(tokens: list[Token], source: Source) -> Term | None:
+    """The value of arithmetic on numbers, such as ``-1/3`` or ``sqrt(0.5)``. None for anything else."""
+    words = [token.text.removesuffix("L") if token.kind == "number" else token.text for token in tokens]
+    is_arithmetic = all(token.kind in _ARITHMETIC or token[:2] in _R_FUNCTIONS for token in tokens)
+    if not is_arithmetic or not any(token.kind == "number" for token in tokens):
+        return None
+    try:
+        value = parse_expression(" ".join(word for word in words if word != "c"), "")[0]
+    except ModelError:
+        raise _unreadable(tokens, source, tokens[0].offset) from None
+    return None if names(value) else value
+
+
+def _modify(relation: Relation, field: str, new: str | Term | None, source: Source, offset: int) -> None:
     old = getattr(relation, field)
-    if old and new and old != new:
-        raise source.error(f"{relation.name} has two {field}s, {old} and {new}. Remove one.", offset)
-    setattr(relation, field, old or new)
+    if old is None:
+        setattr(relation, field, new)
+    elif new is not None and old != new:
+        shown = [part if isinstance(part, str) else show(part, decimals=True) for part in (old, new)]
+        raise source.error(f"{relation.name} has two {field}s, {' and '.join(shown)}. Remove one.", offset)
 
 
 def _variable(tokens: list[Token], source: Source) -> tuple[str, ...]:

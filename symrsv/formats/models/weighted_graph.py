@@ -1,19 +1,16 @@
 """Linear models from weighted networkx graphs."""
 
-from types import MappingProxyType
-from typing import Any
-
 import networkx as nx
 
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.core.terms import Draw, Label, Name, Term, apply, names, walk
 from symrsv.errors import ModelError
-from symrsv.model.model import Key, Model
-from symrsv.model.parser import Statements
+from symrsv.model.objects import statements_of
+from symrsv.model.statements import Statements
 from symrsv.model.values import ValueReader
 
 
-def weighted_model(graph: Any, weight: str = "weight", outcome: Key | None = None) -> Model:
+def weighted_statements(graph: nx.DiGraph, weight: str) -> Statements:
     """Each node with parents is their weighted sum. A weight is a number, a SymPy expression or text."""
     if not isinstance(graph, nx.DiGraph):
         raise ModelError(
@@ -42,16 +39,9 @@ def weighted_model(graph: Any, weight: str = "weight", outcome: Key | None = Non
         parameters.update(names(term))
         addends.setdefault(name[end], []).append(apply("*", term, Name(name[start])))
 
-    statements = Statements(
-        definitions={node: apply("+", *terms) for node, terms in addends.items()},
-        functions=set(reader.functions),
-        parameters=parameters,
-        decimals=reader.decimals,
-    )
-    model = Model(statements, None if outcome is None else _name(outcome))
-    # Results use the very symbols and functions that the weights did.
-    vars(model).update(symbols=MappingProxyType(reader.symbols), _own_functions=reader.functions)
-    return model
+    statements = statements_of({node: apply("+", *terms) for node, terms in addends.items()}, reader)
+    statements.parameters = parameters
+    return statements
 
 
 def _name(node: object) -> str:
