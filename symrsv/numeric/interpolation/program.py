@@ -8,11 +8,12 @@ will deliver, and the draws that will be read again.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from symrsv.core.terms import Term, names
+from symrsv.core.terms import Apply, Term, names, walk
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Step
 from symrsv.model.problem import ROOT
 from symrsv.numeric import analysis
@@ -34,6 +35,12 @@ class Background(NamedTuple):
 Register = Cell | Background | int
 """An ``int`` is a slot of noise, whose value is its normal score."""
 States = dict[Register, Number]
+
+_STAGE_STEPS, _OPERATION_STEPS = 10, 5
+
+
+def count_of(states: States) -> int:
+    return len(next(iter(states.values()))[0])
 
 
 @dataclass
@@ -85,13 +92,24 @@ class Program:
             }
             for step in schedule.steps
         ]
+        terms_run = [[*stage.step.writes.values()] * (1 + stage.has_background) for stage in self.stages]
+        operations = (sum(type(part) is Apply for term in run for part in walk(term)) for run in terms_run)
+        self._steps = [0, *accumulate(_STAGE_STEPS + _OPERATION_STEPS * count for count in operations)]
+        self._nanoseconds = [0, *accumulate(2 + sum(map(analysis.nanoseconds, run)) for run in terms_run)]
+
+    def cost(self, start: int, stop: int, worlds: int) -> float:
+        """The steps that it takes to run some stages on so many worlds."""
+        each = (self._nanoseconds[stop] - self._nanoseconds[start]) / 1500
+        return self._steps[stop] - self._steps[start] + worlds * each
 
     @property
     def start(self) -> States:
         """The one state before the first stage."""
         return {ROOT: (np.ones(1), EXACT)}
 
-    def advance(self, number: int, states: States, on: Sequence[Array], scores: Sequence[Array]) -> States:
+    def advance(
+        self, number: int, states: States, on: Sequence[Array], scores: Sequence[Array], roughly: bool = False
+    ) -> States:
         """The states after a stage, given where its switches are on and its new draws' scores.
 
         All these arrays broadcast against each other.

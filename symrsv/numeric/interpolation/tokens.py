@@ -11,7 +11,6 @@ are averages and never differences, so trouble deep in the graph does not reach 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from scipy.sparse import csr_array
 
 from symrsv.core.budget import hold, spend
 from symrsv.model.problem import ROOT, Edge
+from symrsv.numeric.interpolation.chain import Link
 from symrsv.numeric.interpolation.owen import Rule
 from symrsv.numeric.interpolation.program import Program, Stage
 from symrsv.numeric.noise import Array
@@ -43,18 +43,6 @@ class Move(NamedTuple):
     """Those of the start's games that stay open."""
     end: Position | None
     """None where no wanted edge lies further on."""
-
-
-@dataclass
-class Link:
-    """One stage of the chain. Each state before it goes on under each of its *options*."""
-
-    on: Array
-    """For each option, which of the stage's switches are on."""
-    chances: Array
-    """For each option, the chance of its draws."""
-    merge: Array | csr_array | None
-    """For each option and state, in that order, the combination of kept states that stands for the result."""
 
 
 class Routes:
