@@ -75,6 +75,8 @@ class Compiler:
         self.law, self.ranges, self.first_slot = law, ranges, first_slot
         self.guards: list[Scalar] = []
         """The undecided conditions under which the current step is reached."""
+        self.rewritten: dict[str, Scalar] = {}
+        """Parameters that are written in other atoms, as g is in (1 + g) - 1."""
         self.harmless: set[tuple[Scalar, ...]] = set()
 
     def __call__(self, term: Term, node: str = "") -> Function:
@@ -107,7 +109,7 @@ class Compiler:
     def _constant(self, term: Term) -> Scalar:
         match term:
             case Parameter(name):
-                return parameter(self.ranges.get(name) or Known(name))
+                return self.rewritten.get(name) or parameter(self.ranges.get(name) or Known(name))
             case Column(name):
                 return self.law.cell(name)
             case Label(text):

@@ -21,12 +21,13 @@ from symrsv.exact.algebra.factoring import factors, lowest_terms
 from symrsv.exact.algebra.intervals import as_rational
 from symrsv.exact.algebra.logic import truth
 from symrsv.exact.algebra.polynomial import (
+    INDICATORS,
     PARAMETRIC,
+    Atom,
     Poly,
     Scalar,
     atoms_within,
     factors_in,
-    flags_of,
     is_constant,
     is_noisy,
     is_random,
@@ -45,6 +46,7 @@ Guards = tuple[Term, ...]
 
 _MOST_TERMS = 16  # in an inequality worth keeping
 _MOST_LINKS = 20  # of one parameter
+_MOST_GUARDS = 30  # operands of one `and` or `or` that are looked into
 _MOST_DRAWS = 4  # whose extreme values are tried together
 
 
@@ -56,7 +58,7 @@ def parameter_ranges(question: Question) -> dict[str, Known]:
     # What the first round learns, such as a > 0, may let the second learn from a*b > 0.
     for _ in range(2 if tests else 0):
         sketch, learned, is_open = Sketch(question.problem, ranges), dict(ranges), False
-        for margin, is_strict in _margins(sketch, tests):
+        for margin, is_strict in dict.fromkeys(_margins(sketch, tests)):
             is_open |= not _learn(learned, margin, is_strict)
         if learned == ranges or not is_open:
             return learned
@@ -97,7 +99,13 @@ def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
                     (otherwise, (*guards, Apply("not", (test,)))),
                 ]
                 continue
-            case Apply("and" | "or" | "vector", args):
+            case Apply("and" | "or" as op, args):
+                passed = [arg if op == "and" else Apply("not", (arg,)) for arg in args[:_MOST_GUARDS]]
+                pending += [
+                    (arg, (*guards, *passed[:place])) for place, arg in enumerate(args[:_MOST_GUARDS])
+                ]
+                continue
+            case Apply("vector", args):  # its entries may read each other
                 pending += [(args[0], guards)]
                 continue
             case Draw(name, args):
@@ -112,26 +120,24 @@ def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
 
 def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tuple[Scalar, bool]]:
     """Scalars in the parameters that are positive (True) or not negative (False) if the model is valid."""
-    seen: set[tuple[Scalar, bool]] = set()
     for test, guards in tests:
         for world in sketch.worlds(test) if sketch.is_parametric(test) else ():
-            passed = [truth(sketch.value(guard, world)) for guard in guards]
-            # A model that tests a parameter may be guarding against its invalid values.
-            if not all(guard == 1 or _is_coin(guard) for guard in passed):
+            undecided = [passed for guard in guards if (passed := truth(sketch.value(guard, world))) != 1]
+            if not all(map(is_random, undecided)):
                 continue
+            # A model that tests a parameter may be guarding against its invalid values.
+            tests_passed = [f.value for f in atoms_within(undecided, lambda f: f.args) if f.op in INDICATORS]
+            tested = _parameters_in(tests_passed)
             sides = [sketch.value(side, world) for side in test.args]
             for relation, (left, right) in zip(test.op.split(), pairwise(sides), strict=True):
-                key = (right - left if relation[0] == "<" else left - right), len(relation) == 1
-                if relation[0] in "<>" and flags_of(key[0]) & PARAMETRIC and key not in seen:
-                    seen.add(key)
-                    yield key
-                    yield from ((margin, False) for margin in _at_extremes(key[0]))
+                margin = right - left if relation[0] == "<" else left - right
+                if relation[0] in "<>" and (found := _parameters_in([margin])) and not found & tested:
+                    yield margin, len(relation) == 1
+                    yield from ((extreme, False) for extreme in (() if undecided else _at_extremes(margin)))
 
 
-def _is_coin(guard: Scalar) -> bool:
-    """Whether a truth value is that of a single coin flip, which is taken to fall either way."""
-    atoms = {factor for factor, _ in factors_in(guard)}
-    return len(atoms) == 1 and all(f.slot is not None and not any(map(is_random, f.args)) for f in atoms)
+def _parameters_in(values: list[Scalar]) -> set[Atom]:
+    return {factor for factor in atoms_within(values, lambda f: f.flags & PARAMETRIC) if not factor.args}
 
 
 def _at_extremes(margin: Scalar) -> Iterator[Scalar]:

@@ -6,7 +6,7 @@ they start. A long value is replaced by an unknown, so the work grows only with 
 
 from collections.abc import Mapping, Sequence
 
-from symrsv.core.terms import ONE, ZERO, Name, Parameter, Term, names, walk
+from symrsv.core.terms import ONE, ZERO, Column, Name, Parameter, Term, names, walk
 from symrsv.exact.algebra.kinds import PARAMETRIC, Kind, register
 from symrsv.exact.algebra.polynomial import Scalar, atom, factors_in, terms_of
 from symrsv.exact.algebra.symbols import Known
@@ -27,6 +27,10 @@ class _Unchecked(Compiler):
     def compile(self, term: Term) -> Function:
         function = super().compile(term)
         return lambda inputs: self._brief(function(inputs))
+
+    def _constant(self, term: Term) -> Scalar:
+        is_missing = isinstance(term, Column) and self.law.population is None
+        return atom("unsketched", tag=term).value if is_missing else super()._constant(term)
 
     def _brief(self, value: Value) -> Value:
         if isinstance(value, tuple):

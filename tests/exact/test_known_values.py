@@ -62,7 +62,7 @@ def test_small_models(text, expected):
 
 def test_a_ratio_splits_into_two_products():
     result = flow("Y = A/B", {"A": "a", "B": "c"}, {"A": "b", "B": "d"})
-    assert result["A"] == (b - a) * (c + d) / (2 * c * d)
+    assert result["A"] == (b - a) * (1 / c + 1 / d) / 2
 
 
 def test_categories():
@@ -196,7 +196,7 @@ def test_a_method_that_does_not_fit_names_the_equation(method, text):
         (shapes.dense(6), "monomial-sweep"),
         (shapes.layered(4, 4, "products"), "monomial-sweep"),
         (shapes.layered(3, 4, "thresholds"), "value-sweep"),
-        (shapes.product(12), "value-sweep"),
+        (shapes.product(11), "value-sweep"),
         (shapes.chain(12, "3*{p}*(1 - {p}) + N0/2"), "value-sweep"),
     ],
 )

@@ -1,7 +1,7 @@
 """Scalars as products, by flint's factorisation, and the quotients that cancel that way."""
 
 from collections import Counter
-from math import lcm, prod
+from math import gcd, lcm, prod
 
 from flint import fmpq, fmpq_mpoly_ctx
 
@@ -10,9 +10,11 @@ from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import (
     Atom,
     Exponent,
+    Poly,
     Scalar,
     factors_in,
     is_noisy,
+    leading,
     monomial_value,
     product_of,
     split,
@@ -31,12 +33,22 @@ _HIGHEST_DEGREE = 24
 _MOST_DIVISORS = 4
 
 
+def primitive(value: Scalar) -> tuple[fmpq, Scalar]:
+    """A number and the value over it, which has whole coefficients and is the same for all its multiples."""
+    if type(value) is not Poly:
+        return value, ONE
+    coefficients = value.terms.values()
+    scale = fmpq(gcd(*(int(c.p) for c in coefficients)), lcm(*(int(c.q) for c in coefficients)))
+    scale = -scale if leading(value) < 0 else scale
+    return scale, value * (1 / scale)
+
+
 def factors(value: Scalar) -> Factors:
     if len(terms_of(value)) < 2:
         return value, {}
     rows = [dict(monomial) for monomial in value.terms]
     atoms = sorted({factor for row in rows for factor in row}, key=lambda factor: factor.order)
-    if len(rows) > MOST_TERMS or len(atoms) > _MOST_ATOMS:
+    if len(rows) > MOST_TERMS or len(atoms) > _MOST_ATOMS or len(divisors(value)) > _MOST_DIVISORS:
         return ONE, {value: 1}
     # Shifted and scaled, the exponents become natural numbers.
     lowest = {f: min(row.get(f, 0) for row in rows) for f in atoms}

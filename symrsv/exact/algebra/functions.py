@@ -5,7 +5,7 @@ arises in a branch that is not taken, or in a case of probability 0.
 """
 
 from collections.abc import Callable
-from math import gcd, lcm, prod
+from math import prod
 from typing import TypeVar
 
 from flint import fmpq
@@ -17,7 +17,7 @@ from symrsv.core.functions.logistic import SIGMOID
 from symrsv.core.functions.normal import CDF, DENSITY, ERF, PROBIT
 from symrsv.core.terms import ONE, ZERO, rational_power
 from symrsv.exact.algebra.bounds import bounds
-from symrsv.exact.algebra.factoring import cancelled, factors
+from symrsv.exact.algebra.factoring import cancelled, factors, primitive
 from symrsv.exact.algebra.intervals import EVERYTHING, NOT_NEGATIVE
 from symrsv.exact.algebra.kinds import PARTIAL, Kind, register
 from symrsv.exact.algebra.polynomial import (
@@ -86,9 +86,8 @@ def power(base: Scalar, exponent: Scalar | int) -> Scalar:
             roots = (power(absolute(part), exponent * (times - times % 2)) for part, times in sums.items())
             rest = prod((part for part, times in sums.items() if times % 2), start=term)
             return prod(roots, start=power(rest, exponent))
-    coefficients = base.terms.values()
-    scale = fmpq(gcd(*(int(c.p) for c in coefficients)), lcm(*(int(c.q) for c in coefficients)))
-    scale = -scale if exponent.q == 1 and is_negated(base) else scale
+    scale = primitive(base)[0]
+    scale = scale if exponent.q == 1 else abs(scale)
     return power(scale, exponent) * product_of([(atom("base", base * (1 / scale)), exponent)])
 
 

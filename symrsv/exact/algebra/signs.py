@@ -54,10 +54,10 @@ def signs(value: Scalar) -> Signs:
     """Which of -1, 0 and 1 the value's sign may be."""
     if type(value) is not Poly:
         return {(value > 0) - (value < 0)}
-    return _Argument().signs(value)
+    return SignSearch().signs(value)
 
 
-def _of_sum(terms: Iterable[Signs]) -> Signs:
+def of_sum(terms: Iterable[Signs]) -> Signs:
     """The signs of a sum of positive multiples of the terms."""
     result = {0}
     for term in terms:
@@ -68,7 +68,7 @@ def _of_sum(terms: Iterable[Signs]) -> Signs:
     return result
 
 
-def _of_product(left: Signs, right: Signs) -> Signs:
+def of_product(left: Signs, right: Signs) -> Signs:
     return {a * b for a in left for b in right}
 
 
@@ -91,7 +91,7 @@ def _of_constant(value: Poly) -> Signs:
 
 
 @cache
-def _level_point(function: Definition) -> tuple[fmpq, fmpq] | None:
+def level_point(function: Definition) -> tuple[fmpq, fmpq] | None:
     """A rational argument at which an invertible function's value is rational, and that value."""
     if function.centre is not None:
         return ZERO, function.centre
@@ -99,7 +99,7 @@ def _level_point(function: Definition) -> tuple[fmpq, fmpq] | None:
     return (fmpq(root.p, root.q), ZERO) if root.is_Rational else None
 
 
-class _Argument:
+class SignSearch:
     """The search for one value's signs, with the calls that it has left."""
 
     def __init__(self) -> None:
@@ -131,10 +131,10 @@ class _Argument:
         def of_term(monomial: tuple[tuple[Atom, Exponent], ...], coefficient: fmpq) -> Signs:
             result = {1 if coefficient > 0 else -1}
             for factor, power in monomial:
-                result = _of_product(result, _of_power(self.of_atom(factor), power))
+                result = of_product(result, _of_power(self.of_atom(factor), power))
             return result
 
-        return _of_sum(of_term(*term) for term in value.terms.items())
+        return of_sum(of_term(*term) for term in value.terms.items())
 
     def of_atom(self, factor: Atom) -> Signs:
         possible = (factor.bounds or EVERYTHING).signs()
@@ -153,7 +153,7 @@ class _Argument:
             return None
         result = self.signs(term)
         for part, times in sums.items():
-            result = _of_product(result, _of_power(self.signs(part), times))
+            result = of_product(result, _of_power(self.signs(part), times))
         return result
 
     def by_direction(self, value: Poly) -> Signs | None:
@@ -180,7 +180,7 @@ class _Argument:
         if len(calls) == 2 and not constant and not sum(weights):
             return self.signs(weighted)
         # Past here, f is compared with its value at one point; by symmetry, f(u) + f(v) is too.
-        point = _level_point(function)
+        point = level_point(function)
         is_comparable = len(calls) == 1 or (function.centre is not None and weights[0] == weights[1])
         if point and is_comparable and constant == -point[1] * sum(weights):
             return self.signs(weighted - point[0] * sum(weights) * function.direction)
@@ -225,11 +225,11 @@ class _Argument:
         coefficients: list[Signs] = []
         for coefficient in shifted:
             coefficients.append(self.signs(coefficient))
-            if len(_of_sum(coefficients)) == 3:
+            if len(of_sum(coefficients)) == 3:
                 return self.by_square(value)
         at_low = set() if ends.low_open else coefficients[0]
         return (
-            _of_sum(coefficients)
+            of_sum(coefficients)
             | at_low
             | (set() if ends.high_open or ends.high == inf else coefficients[-1])
         )
@@ -252,8 +252,8 @@ class _Argument:
                 known = total(product_of((named[name], p) for name, p in m) * c for m, c in link.terms)
                 assert type(known) is Poly
                 for scale in {value.terms[m] / c for m, c in known.terms.items() if m and m in value.terms}:
-                    own = _of_product({1} if link.is_strict else {0, 1}, signs(scale))
-                    possible &= _of_sum([own, bounds(value - known * scale).signs()])
+                    own = of_product({1} if link.is_strict else {0, 1}, signs(scale))
+                    possible &= of_sum([own, bounds(value - known * scale).signs()])
         return possible
 
 

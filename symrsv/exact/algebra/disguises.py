@@ -1,0 +1,131 @@
+"""The same value in other atoms, which are shorter to write but would spoil the algebra's one form."""
+
+from collections.abc import Iterator, Mapping
+
+from flint import fmpq
+
+from symrsv.core.terms import ZERO
+from symrsv.exact.algebra.factoring import primitive
+from symrsv.exact.algebra.layout import Layout, is_bracket
+from symrsv.exact.algebra.polynomial import (
+    Atom,
+    Poly,
+    Scalar,
+    atom,
+    factors_in,
+    is_constant,
+    product_of,
+    split,
+    terms_of,
+    total,
+)
+
+_MOST_MIRRORED = 12
+_HIGHEST_DEGREE = 400
+
+
+def as_brackets(value: Scalar) -> Scalar:
+    """With the sums that it divides by or takes roots of in boxes, which never multiply out."""
+    parts = split(value, lambda factor: factor.op == "base" and is_bracket(factor))
+    boxed = []
+    for monomial, part in parts.items():
+        for factor, power in monomial:
+            part = part * product_of([(atom("box", *factor.args), power)])
+        boxed.append(part)
+    return total(boxed)
+
+
+def _replaced(value: Scalar, replacements: Mapping[Atom, Scalar]) -> Scalar:
+    """For atoms that stand outermost, with natural powers."""
+    parts = []
+    for monomial, part in split(value, replacements.__contains__).items():
+        for factor, power in monomial:
+            part = part * replacements[factor] ** int(power)
+        parts.append(part)
+    return total(parts)
+
+
+def _natural_degrees(value: Scalar) -> dict[Atom, int]:
+    """The highest power of each atom whose powers are all natural numbers."""
+    others = {factor for factor, power in factors_in(value) if type(power) is not int or power < 0}
+    degrees: dict[Atom, int] = {}
+    for factor, power in factors_in(value):
+        if factor not in others:
+            degrees[factor] = max(int(power), degrees.get(factor, 0))
+    return dict(sorted(degrees.items(), key=lambda item: item[0].order))
+
+
+def with_best_signs(value: Poly, layout: Layout) -> Scalar:
+    """With Phi(x) as 1 - Phi(-x), and the like, wherever that is shorter or is how the user wrote it."""
+
+    def mirrors(value: Scalar) -> dict[Atom, Scalar]:
+        return {
+            factor: 2 * factor.function.centre - atom(factor.op, -factor.args[0]).value
+            for factor, degree in _natural_degrees(value).items()
+            if factor.function and factor.function.centre and degree <= 3
+        }
+
+    def length(value: Scalar) -> int:
+        return layout.plain(value).length
+
+    best: Scalar = value
+    while 0 < len(options := mirrors(best)) <= _MOST_MIRRORED:
+        # In a difference, turning one call adds a constant that turning the other takes away again.
+        shorter = {
+            f: new
+            for f, new in options.items()
+            if length(new - new.terms.get((), ZERO)) < length(f.value) + 1
+        }
+        turns = [{factor: new} for factor, new in options.items()] + [shorter] * (1 < len(shorter) <= 6)
+        turned = min((_replaced(best, turn) for turn in turns), key=length)
+        if length(turned) >= length(best):
+            break
+        best = turned
+    return best
+
+
+def in_known_sums(value: Poly, layout: Layout) -> Scalar | None:
+    """In powers of the one sum, such as 1 + r, that shortens it most. None if there is no such sum."""
+    degrees = {
+        factor: degree for factor, degree in _natural_degrees(value).items() if degree <= _HIGHEST_DEGREE
+    }
+    if len(value.terms) < 3 or is_constant(value):
+        return None
+    boxed, best, least = as_brackets(value), None, layout.plain(value).length
+    for known, pivot in _pivots(value, degrees, layout):
+        slope = known.terms[((pivot, 1),)]
+        inverted = (atom("box", known).value - (known - pivot.value * slope)) * (1 / slope)
+        candidate = _replaced(_rescaled(boxed, known), {pivot: inverted})
+        if len(terms_of(candidate)) < len(value.terms) and (length := layout.plain(candidate).length) < least:
+            best, least = candidate, length
+    return best
+
+
+def _pivots(value: Poly, degrees: dict[Atom, int], layout: Layout) -> Iterator[tuple[Poly, Atom]]:
+    """Sums worth trying, each with an atom that it can be solved for."""
+    written = layout.spelling.brackets
+    sums = [*written.values(), *(f.args[0] for f, _ in factors_in(value) if is_bracket(f) and f.op == "base")]
+    sums += [1 + factor.value * sign for factor, degree in degrees.items() if degree > 1 for sign in (1, -1)]
+    present = {factor for factor, _ in factors_in(value)}
+    for known in {primitive(known)[1]: known for known in reversed(sums)}.values():
+        uses = [factor for factor, _ in factors_in(known)]
+        if type(known) is Poly and len(known.terms) < len(value.terms) and present.issuperset(uses):
+            lone = [f for f in uses if ((f, 1),) in known.terms and uses.count(f) == 1 and f.op != "box"]
+            # Solving for an atom multiplies out a power of the sum's other terms.
+            fitting = [f for f in lone if f in degrees and (len(known.terms) == 2 or degrees[f] <= 6)]
+            yield from ((known, pivot) for pivot in fitting[:2])
+
+
+def _rescaled(value: Scalar, known: Poly) -> Scalar:
+    """With each whole power of a multiple of the sum as a power of the sum itself."""
+    scale, bare = primitive(known)
+    parts = []
+    for monomial, part in split(value, lambda f: f.op == "box" and primitive(f.args[0])[1] == bare).items():
+        for factor, power in monomial:
+            if type(power) is int:
+                ratio: fmpq = primitive(factor.args[0])[0] / scale
+                part = part * ratio**power * product_of([(atom("box", known), power)])
+            else:
+                part = part * product_of([(factor, power)])
+        parts.append(part)
+    return total(parts)
