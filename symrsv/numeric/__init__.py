@@ -1,11 +1,7 @@
-"""Monte Carlo estimates of recursive Shapley values.
+"""Flows in floating point.
 
 `compiler` turns equations into NumPy, and `worlds` evaluates y(E) with them under noise from `sources`.
-`tree`, `paths` and `enumeration` are the estimators, `planning` chooses among them, and `runs` samples until
-the errors are small enough.
+`estimators` sample the edges, `planning` chooses among them, and `sampling` runs them until the errors are
+small enough. `evidence` draws one individual's noise. `interpolation` and `quadrature` use the same evaluator
+without sampling.
 """
-
-from symrsv.numeric.api import estimate
-from symrsv.numeric.bound import samples_needed
-
-__all__ = ["estimate", "samples_needed"]

@@ -1,11 +1,13 @@
 """What can be told of terms without evaluating them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from flint import fmpq
 
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.functions import find
 from symrsv.core.terms import (
-    BRANCHING,
     Apply,
     Call,
     Column,
@@ -14,28 +16,19 @@ from symrsv.core.terms import (
     Name,
     Term,
     is_logical,
+    is_random,
     walk,
 )
-from symrsv.model.problem import ROOT
-from symrsv.numeric.distributions import DISCRETE
-from symrsv.numeric.noise import MEAN, ROW
+from symrsv.exact.degree import degree
+from symrsv.model.problem import ROOT, Problem
+from symrsv.numeric.noise import MEAN, ROW, scalar
 
 Cell = str | tuple[str, int]
 """Where one number is kept: a node, or an entry of a vector node."""
 
-_NANOSECONDS = {
-    "Poisson": 100,
-    "Binomial": 100,
-    "Gamma": 700,
-    "Phi": 15,
-    "erf": 15,
-    "**": 4,
-    "sin": 8,
-    "cos": 8,
-}
-_NANOSECONDS |= dict.fromkeys(("exp", "log", "tanh", "sigmoid", "sqrt", "inv", "if"), 2)
 _CALL_NANOSECONDS = 1000
 """A guess, between a NumPy function and a fitted forest."""
+_OPERATOR_NANOSECONDS = {"**": 4, "inv": 2, "if": 2}
 
 
 def cell(name: Name) -> Cell:
@@ -65,12 +58,24 @@ def nanoseconds(term: Term) -> float:
             case Call():
                 total += _CALL_NANOSECONDS
             case Apply(op):
-                total += _NANOSECONDS.get(op, 0.5)
+                total += _function_nanoseconds(op)
             case Draw(distribution):
-                total += _NANOSECONDS.get(distribution, 2)
+                total += DISTRIBUTIONS[distribution].standard.nanoseconds
             case Name():
                 total += 1
     return total
+
+
+@lru_cache(maxsize=1024)
+def _function_nanoseconds(op: str) -> float:
+    function = find(op)
+    if function is None:
+        return _OPERATOR_NANOSECONDS.get(op, 0.5)
+    if function.kernel is None:
+        return 100  # whatever special function SciPy has for it
+    if isinstance(function.kernel, str) and function.kernel.startswith("scipy"):
+        return 15
+    return 2 if function.shape == "smooth" else 0.5
 
 
 def averaged(term: Term) -> Term:
@@ -85,26 +90,21 @@ def averaged(term: Term) -> Term:
     return term
 
 
-def degree(term: Term, of_leaf: Callable[[Term], int]) -> int:
-    """0 for a constant, 1 for an affine term and 2 for any other, given the same for names and noise.
+def is_linear(problem: Problem) -> bool:
+    """Whether each equation that the change reaches is linear, with noise that is only added."""
+    degrees: dict[str, int] = {}
 
-    A draw that ``of_leaf`` gives degree 1 is a variable as its normal score.
-    """
-    if not isinstance(term, BRANCHING):
-        return 0 if isinstance(term, fmpq | Label) else of_leaf(term)
-    degrees = [degree(arg, of_leaf) for arg in term.args]
-    match term:
-        case Apply("+" | "neg" | "vector" | "snap"):
-            return max(degrees)
-        case Apply("*"):
-            return min(2, sum(degrees))
-        case Apply("if") if not degrees[0]:
-            return max(degrees)
-        case Draw("Normal"):
-            return min(2, max(degrees[0], degrees[1] + of_leaf(term)))
-        case Draw() if of_leaf(term):
-            return 2
-    return 2 * any(degrees)
+    def of_leaf(leaf: Term) -> int | None:
+        if isinstance(leaf, Draw):
+            return 1 if all(degree(arg, of_leaf) == 0 for arg in leaf.args) else None
+        return degrees.get(leaf.name, 1) if isinstance(leaf, Name) else 1
+
+    for node, term in problem.equations.items():
+        if node not in problem.parents:
+            degrees[node] = int(degree(term, of_leaf) != 0)
+        elif (problem.reads[node] != (ROOT,) or is_random(term)) and degree(term, of_leaf) not in (0, 1):
+            return False
+    return True
 
 
 class Traits:
@@ -125,28 +125,36 @@ class Traits:
             case Name():
                 return cell(term) in self._whole
             case Draw(distribution, _, slot):
-                return distribution in DISCRETE and slot != MEAN
-            case Apply("if", (_, *args)) | Apply("+" | "*" | "neg" | "abs" | "min" | "max", args):
+                return DISTRIBUTIONS[distribution].is_discrete and slot != MEAN
+            case Apply("if", (_, *args)) | Apply("+" | "*" | "neg", args):
                 return all(map(self.is_whole, args))
             case Apply("**", (base, fmpq() as exponent)):
                 return exponent.q == 1 and exponent >= 0 and self.is_whole(base)
             case Apply(op):
-                return op in ("floor", "ceil", "sign") or is_logical(op)
+                return function.is_whole if (function := find(op)) else is_logical(op)
         return isinstance(term, Label) or (type(term) is fmpq and term.q == 1)
 
     def is_positive(self, term: Term) -> bool:
         match term:
             case Name():
                 return cell(term) in self._positive
-            case Apply("if", (_, *args)) | Apply("*" | "inv" | "sqrt" | "min", args):
+            case Apply("if", (_, *args)) | Apply("*" | "inv", args):
                 return all(map(self.is_positive, args))
             case Apply("+", args):
-                others = [arg for arg in args if not _is_square_or_size(arg)]
+                others = [arg for arg in args if not _is_never_negative(arg)]
                 return bool(others) and all(map(self.is_positive, others))
-            case Apply(name) | Draw(name):
-                return name in ("exp", "sigmoid", "Phi", "pi", "LogNormal", "Exponential", "Gamma")
+            case Apply("**", (base, _)):
+                return self.is_positive(base)
+            case Apply(op) if function := find(op):
+                return _is_never_negative(term) and not function.range.holds(scalar(0))
+            case Draw(distribution):
+                return DISTRIBUTIONS[distribution].is_positive
         return type(term) is fmpq and term > 0
 
 
-def _is_square_or_size(term: Term) -> bool:
-    return isinstance(term, Apply) and (term.op == "abs" or (term.op == "**" and term.args[1] == fmpq(2)))
+def _is_never_negative(term: Term) -> bool:
+    if not isinstance(term, Apply):
+        return False
+    if function := find(term.op):
+        return bool(function.range.low >= 0)
+    return term.op == "**" and term.args[1] == fmpq(2)

@@ -9,21 +9,24 @@ An undefined value is nan, and no operation drops one. An infinity is only an ov
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
-from scipy import special
 
+from symrsv.core.domains import RELATIONS
 from symrsv.errors import TooLarge
-from symrsv.numeric.noise import Array
+from symrsv.numeric.noise import Array, scalar
 
-Number = tuple[Array, Array]
+Number: TypeAlias = tuple[Array, Array]
 """A value and its error bound, which is `EXACT` where there is no error or none is needed."""
 
-EXACT = 0.0
+EXACT = scalar(0)
 ROUNDING = 2.0**-51
 _LOOSEST = 1e-7
 """Worst-case bounds grow exponentially with depth while real errors do not, so they are held to this."""
+_CANCELLED = 1e-3
+"""A value whose error bound is more than this share of it may be what is left of a tie."""
 
 
 def to_float(number: fmpq) -> float:
@@ -48,8 +51,12 @@ def snap(number: Number) -> Array:
 
 
 def limited(number: Number) -> Number:
+    """The number with its error bound held down, so that a value that dwindles is not taken for 0."""
     value, error = number
-    return number if error is EXACT else (value, np.fmin(error, _LOOSEST * (1 + np.abs(value))))
+    if error is EXACT:
+        return number
+    size = np.abs(value)
+    return value, np.fmin(error, _LOOSEST * (size + (error > _CANCELLED * size)))
 
 
 def undefined_with(value: Array, *operands: Array) -> Array:
@@ -67,7 +74,7 @@ def choose(condition: Array, then: Number, otherwise: Number) -> Number:
 
 
 def weighted_sum(constant: float, weights: Sequence[float], terms: Sequence[Number], bounded: bool) -> Number:
-    total, size, inherited = np.float64(constant), abs(constant), EXACT
+    total, size, inherited = scalar(constant), scalar(abs(constant)), EXACT
     # Small arrays go first, so that few additions are at the full size.
     for weight, (value, error) in sorted(zip(weights, terms, strict=True), key=lambda pair: pair[1][0].size):
         part = value if weight == 1 else weight * value
@@ -105,11 +112,11 @@ def applied(function: Callable[..., Array], args: Sequence[Number], bounded: boo
     return limited((result, error))
 
 
-def _without_pole(value: Array, at: Array) -> Array:
-    return value if at.all() else np.where(at == 0, np.nan, value)
+def reciprocal(x: Array) -> Array:
+    return 1 / x if x.all() else np.where(x == 0, np.nan, 1 / x)
 
 
-def _power(base: Array, exponent: Array) -> Array:
+def power(base: Array, exponent: Array) -> Array:
     if exponent.ndim == 0 and exponent == 2:
         return base * base
     value = np.power(base, exponent)
@@ -118,36 +125,6 @@ def _power(base: Array, exponent: Array) -> Array:
     return undefined_with(value, base, exponent)
 
 
-def _softplus(x: Array) -> Array:
-    """log(1 + exp(x)), which does not overflow."""
-    value = np.log1p(np.exp(x))
-    return value if x.max() < 700 else np.where(x < 700, value, x)
-
-
-def _test(relation: Callable[[Array, int], Array]) -> Callable[[Array], Array]:
-    return lambda x: undefined_with(relation(x, 0).astype(float), x)
-
-
-FUNCTIONS: dict[str, Callable[..., Array]] = {
-    **{
-        name: getattr(np, name)
-        for name in ("exp", "sqrt", "abs", "floor", "ceil", "sign", "sin", "cos", "tanh")
-    },
-    "log": lambda x: _without_pole(np.log(x), x),
-    "inv": lambda x: _without_pole(1 / x, x),
-    "**": _power,
-    "min": np.minimum,
-    "max": np.maximum,
-    "erf": special.erf,
-    "Phi": special.ndtr,
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "softplus": _softplus,
-    "pi": lambda: np.float64(np.pi),
-    # A comparison takes the difference of its two sides.
-    "<": _test(np.less),
-    "<=": _test(np.less_equal),
-    ">": _test(np.greater),
-    ">=": _test(np.greater_equal),
-    "==": _test(np.equal),
-    "!=": _test(np.not_equal),
-}
+def truth(relation: str, gap: Array) -> Array:
+    """1 or 0 for a comparison, given the difference of its two sides."""
+    return undefined_with(np.asarray(RELATIONS[relation](gap, 0), float), gap)

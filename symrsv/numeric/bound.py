@@ -7,11 +7,13 @@ from numbers import Real
 from typing import Unpack
 
 from symrsv.errors import ModelError, NotApplicable
+from symrsv.model.call import takes_call
 from symrsv.model.model import Key, Model
 from symrsv.model.problem import ROOT
 from symrsv.model.question import Setting, Values, ask, edge_of
 
 
+@takes_call()
 def samples_needed(
     model: Model,
     background: Values | None = None,
@@ -31,6 +33,23 @@ def samples_needed(
     A mixed difference over k edges adds 2^(k-1) outcomes and subtracts as many, so its range is 2^k times
     the outcome's. Paths are sampled independently, so Hoeffding's inequality gives
     P(|estimate - value| ≥ t) ≤ 2 exp(-βSt²), where β is 2 over the sum of the paths' squared ranges.
+
+    Parameters
+    ----------
+    error : float
+        How far an edge's estimate may lie from its value.
+    bounds : pair of float
+        The outcome's least and greatest values, in any world.
+    confidence : float, default 0.95
+        The probability with which each edge is within ``error``.
+    edges : list of pairs, optional
+        The edges that the guarantee is for.
+
+    Examples
+    --------
+    >>> model = sr.Model("M = Bernoulli(0.2 + 0.5*X); Y = M*Bernoulli(0.5 + 0.4*X)")
+    >>> sr.samples_needed(model, {"X": 0}, {"X": 1}, error=0.05, bounds=(0, 1))
+    11805
     """
     if not (isinstance(error, Real) and isfinite(error) and error > 0):
         raise ModelError(f"The error is a positive number, not {error!r}.")

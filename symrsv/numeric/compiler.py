@@ -1,15 +1,27 @@
-"""Equations as NumPy closures. No text is generated or run."""
+"""Equations as NumPy closures, one for each operation.
+
+A function's array code, domain and jumps come from its definition in `core.functions`, and a draw's from
+`core.distributions`. Each closure gives a value and, only where a jump further on needs it to settle a tie, a
+bound on its rounding error:
+
+>>> from symrsv.numeric.noise import Noise
+>>> (cell, code), = compile_equations(sr.Model("Y = 3*X == 0.3").terms, Inputs({}, None))["Y"]
+>>> value, _ = code(Scope({"X": (np.array([0.1, 0.2]), EXACT)}, Noise({})))
+>>> value
+array([1., 0.])
+"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial
 from itertools import pairwise
 from math import prod
 
 import numpy as np
 from flint import fmpq
 
-from symrsv.core.domains import RELATIONS, conditions, literal_fault
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.domains import RELATIONS
+from symrsv.core.functions import NOT_NEGATIVE, POSITIVE, REALS, Definition, definition, find
 from symrsv.core.terms import (
     ONE,
     ZERO,
@@ -23,62 +35,24 @@ from symrsv.core.terms import (
     Term,
     is_comparison,
 )
-from symrsv.errors import ModelError
-from symrsv.model.problem import Population
 from symrsv.numeric import arithmetic
 from symrsv.numeric.analysis import Cell, Traits, cell, entries
-from symrsv.numeric.arithmetic import EXACT, FUNCTIONS, ROUNDING, Number, to_float, undefined_with
-from symrsv.numeric.distributions import MEANS, QUANTILES
-from symrsv.numeric.noise import MEAN, ROW, Array, Noise
+from symrsv.numeric.arithmetic import EXACT, ROUNDING, Number, to_float
+from symrsv.numeric.inputs import Inputs
+from symrsv.numeric.noise import MEAN, ROW, Array, Noise, scalar
+from symrsv.numeric.rounding import shaken, steadied
+from symrsv.numeric.scope import Code, Scope, branch, logic, snap
 
 _SLACK = 1e-12
-"""By how much a distribution's arguments may miss their conditions."""
+"""By how much a distribution's arguments may miss their rules."""
 _DRAW_ROUNDING = 1e-13
-_FIRST_LABEL = 2.0**45 + 12345
-_SNAPPED_ARGUMENTS = {"DiscreteUniform": 2, "Binomial": 1, "Exponential": 1, "Gamma": 2}
 
 
-@dataclass(slots=True)
-class Scope:
-    """What one equation sees."""
-
-    values: dict[Cell, Number]
-    noise: Noise
-    guards: list[Array] = field(default_factory=list)
-    """Where the enclosing branches are taken."""
-
-
-Code = Callable[[Scope], Number]
-
-
-class Inputs:
-    """What equations read beside nodes and noise: the user's functions, categories and the population."""
-
-    def __init__(self, functions: Mapping[str, Callable[..., Array]], population: Population | None) -> None:
-        self.functions = functions
-        self.labels: dict[str, float] = {}
-        counts = np.array([float(share) for share in population.shares] if population else [1])
-        self.shares = counts / counts.sum()
-        """Each row's probability."""
-        self.ends = np.cumsum(counts) / counts.sum()
-        self.columns = {
-            name: np.array([self.number(value) for value in values])
-            for name, values in (population.columns.items() if population else ())
-        }
-
-    def number(self, constant: fmpq | Label) -> float:
-        """A constant as a float. Categories get whole numbers of their own."""
-        if isinstance(constant, Label):
-            return self.labels.setdefault(constant.text, _FIRST_LABEL + len(self.labels))
-        return to_float(constant)
-
-    def show(self, value: float) -> str:
-        return next((f'"{text}"' for text, code in self.labels.items() if code == value), f"{value:.12g}")
-
-
-def compile_equations(equations: Mapping[str, Term], inputs: Inputs) -> dict[str, list[tuple[Cell, Code]]]:
-    """Each node's cells, with the code that fills them."""
-    compiler = _Compiler(Traits(equations), inputs)
+def compile_equations(
+    equations: Mapping[str, Term], inputs: Inputs, settle_ties: bool = True
+) -> dict[str, list[tuple[Cell, Code]]]:
+    """Each node's cells, with the code that fills them. It is quicker where rounding may decide ties."""
+    compiler = _Compiler(Traits(equations), inputs, settle_ties)
     codes = {}
     # Children go first, since they decide whose rounding errors must be bounded.
     for node in reversed(list(equations)):
@@ -97,8 +71,8 @@ def difference(left: Term, right: Term) -> Term:
 
 
 class _Compiler:
-    def __init__(self, traits: Traits, inputs: Inputs) -> None:
-        self.traits, self.inputs = traits, inputs
+    def __init__(self, traits: Traits, inputs: Inputs, settle_ties: bool) -> None:
+        self.traits, self.inputs, self.settle_ties = traits, inputs, settle_ties
         self.bounded: set[Cell] = set()
 
     def code(self, term: Term, bounded: bool = False) -> Code:
@@ -119,94 +93,116 @@ class _Compiler:
             case Apply("+" | "neg"):
                 return self.sum(term, bounded)
             case Apply("*", args):
-                factors = [self.code(arg, bounded) for arg in args]
-                return lambda scope: arithmetic.product([factor(scope) for factor in factors], bounded)
+                return self.operation(term, partial(arithmetic.product, bounded=bounded), args, bounded)
             case Apply("snap", (arg,)):
-                return self.snap(self.code(arg, True))
+                return partial(snap, self.code(arg, True)) if self.settle_ties else self.code(arg, bounded)
             case Apply("if", (test, then, otherwise)):
-                return _branch(
-                    self.code(snapped(test)), self.code(then, bounded), self.code(otherwise, bounded)
-                )
+                branches = self.code(then, bounded), self.code(otherwise, bounded)
+                return partial(branch, self.code(snapped(test)), *branches)
             case Apply("and" | "or" as op, args):
-                return _logic(op == "and", [self.code(snapped(arg)) for arg in args])
+                return partial(logic, op == "and", [self.code(snapped(arg)) for arg in args])
+            case Apply(op) if (known := find(op)) and known.condition:
+                return self.conditional(term, known, bounded)
             case Apply(op, args):
                 function, operands = self.lowered(op, args)
-                codes = [self.code(operand, bounded) for operand in operands]
-                return lambda scope: arithmetic.applied(function, [code(scope) for code in codes], bounded)
+                compute = partial(arithmetic.applied, function, bounded=bounded)
+                return self.operation(term, compute, operands, bounded)
         assert not isinstance(term, Parameter)
-        value = np.float64(self.inputs.number(term))
-        number = value, ROUNDING * abs(value) if bounded else EXACT
-        return lambda scope: number
+        return self.constant(term, bounded)
 
     def lowered(self, op: str, args: Sequence[Term]) -> tuple[Callable[..., Array], Sequence[Term]]:
-        """A function and its operands, snapped where it has a jump or a pole."""
+        """A function on arrays and its operands, which are snapped where it has a jump or a pole."""
         match op, args:
-            case "log", [Apply("+", (one, Apply("exp", (x,))) | (Apply("exp", (x,)), one))] if one == ONE:
-                return FUNCTIONS["softplus"], [x]
-            case "log" | "sqrt" | "inv", [x]:
-                return FUNCTIONS[op], [self.near_zero(x)]
-            case "floor" | "ceil" | "sign", [x]:
-                return FUNCTIONS[op], [snapped(x)]
-            case "tan", [x]:
-                return np.multiply, [Apply("sin", (x,)), Apply("inv", (Apply("cos", (x,)),))]
-            case "**", [base, fmpq() as exponent] if exponent.q == 1 and exponent >= 0:
-                return FUNCTIONS[op], args
-            case "**", [base, exponent]:
-                return FUNCTIONS[op], args if self.traits.is_positive(base) else [
-                    snapped(base),
-                    snapped(exponent),
-                ]
+            case "inv", [x]:
+                return arithmetic.reciprocal, [x if self.traits.is_positive(x) else snapped(x)]
+            case "**", [_, fmpq() as exponent] if exponent.q == 1 and exponent >= 0:
+                return arithmetic.power, args
+            case "**", [base, _]:
+                return arithmetic.power, args if self.traits.is_positive(base) else [*map(snapped, args)]
             case "not", [x]:
-                return FUNCTIONS["=="], [snapped(x)]
-            case "min" | "max", _:
-                return (lambda *values: reduce(FUNCTIONS[op], values)), args
+                return partial(arithmetic.truth, "=="), [snapped(x)]
             case _, [left, right] if is_comparison(op):
-                return FUNCTIONS[op], [difference(left, right)]
+                return partial(arithmetic.truth, op), [difference(left, right)]
             case _ if is_comparison(op):
                 links = [Apply(*link) for link in zip(op.split(), pairwise(args), strict=True)]
                 return (lambda *truths: prod(truths)), links
-        return FUNCTIONS[op], args
+            case "log", [Apply("+", (one, Apply("exp", (x,))) | (Apply("exp", (x,)), one))] if one == ONE:
+                return definition("softplus").array, [x]  # which neither overflows nor loses digits
+        known = definition(op)
+        is_inside = known.domain == REALS or (
+            known.domain in (POSITIVE, NOT_NEGATIVE) and self.traits.is_positive(args[0])
+        )
+        return known.array, args if is_inside and known.shape in ("smooth", "corner") else [
+            *map(snapped, args)
+        ]
 
-    def near_zero(self, term: Term) -> Term:
-        return term if self.traits.is_positive(term) else snapped(term)
+    def conditional(self, term: Apply, known: Definition, bounded: bool) -> Code:
+        """A function whose arguments must meet a condition, as those of tan must lie off its poles."""
+        assert known.condition is not None
+        test = self.code(known.condition(*_places(len(term.args))))
+        function, operands = self.lowered(term.op, term.args)
 
-    @staticmethod
-    def snap(code: Code) -> Code:
+        def compute(args: list[Number]) -> Number:
+            value, error = arithmetic.applied(function, args, bounded)
+            return np.where(test(_scope_of(args))[0] == 1, value, np.nan), error
+
+        return self.operation(term, compute, operands, bounded=True)
+
+    def operation(
+        self, term: Apply, compute: Callable[[list[Number]], Number], operands: Sequence[Term], bounded: bool
+    ) -> Code:
+        codes = [self.code(operand, bounded) for operand in operands]
+
         def run(scope: Scope) -> Number:
-            number = code(scope)
-            value = arithmetic.snap(number)
-            return number if number[1] is EXACT else (value, number[1] * (value != np.rint(value)))
+            numbers = [code(scope) for code in codes]
+            number = compute(numbers)
+            if scope.noise.salts is None:
+                return number
+            return shaken(
+                number,
+                [value for value, _ in numbers],
+                scope.noise.salts,
+                is_whole=self.traits.is_whole(term),
+                may_underflow=term.op in ("*", "**") or self.traits.is_positive(term),
+            )
 
         return run
 
     def sum(self, term: Term, bounded: bool) -> Code:
-        """Nested sums and their constant factors as one weighted sum, whose constants add up exactly."""
-        constant, weights, codes = ZERO, [], []
-        pending = [(ONE, term)]
-        while pending:
-            weight, part = pending.pop()
-            if type(part) is fmpq:
-                constant += weight * part
-            elif isinstance(part, Apply) and part.op in ("+", "neg"):
-                pending += [(weight if part.op == "+" else -weight, arg) for arg in part.args]
-            elif isinstance(part, Apply) and part.op == "*" and any(type(arg) is fmpq for arg in part.args):
-                rest = tuple(arg for arg in part.args if type(arg) is not fmpq) or (ONE,)
-                weight = prod((arg for arg in part.args if type(arg) is fmpq), start=weight)
-                pending.append((weight, rest[0] if len(rest) == 1 else Apply("*", rest)))
-            else:
-                weights.append(to_float(weight))
-                codes.append(self.code(part, bounded))
-        start = to_float(constant)
-        return lambda scope: arithmetic.weighted_sum(start, weights, [code(scope) for code in codes], bounded)
+        constant, parts = _linear_form(term)
+        start, weights = to_float(constant), [to_float(weight) for weight, _ in parts]
+        codes = [self.code(part, bounded) for _, part in parts]
+
+        def run(scope: Scope) -> Number:
+            numbers = [code(scope) for code in codes]
+            number = arithmetic.weighted_sum(start, weights, numbers, bounded)
+            if scope.noise.salts is None:
+                return number
+            values = [value for value, _ in numbers]
+            sizes = (np.abs(weight * value) for weight, value in zip(weights, values, strict=True))
+            size = sum(sizes, scalar(abs(start)))
+            return shaken(number, values, scope.noise.salts, size, is_whole=self.traits.is_whole(term))
+
+        return run
+
+    def constant(self, term: fmpq | Label, bounded: bool) -> Code:
+        value = scalar(self.inputs.number(term))
+        number = value, ROUNDING * abs(value) if bounded else EXACT
+        if isinstance(term, Label) or fmpq(*float(value).as_integer_ratio()) == term:
+            return lambda scope: number
+
+        def run(scope: Scope) -> Number:
+            salts = scope.noise.salts
+            return number if salts is None else shaken(number, [value], salts, abs(value))
+
+        return run
 
     def column(self, name: str, bounded: bool) -> Code:
         values, ends = self.inputs.columns[name], self.inputs.ends
 
         def run(scope: Scope) -> Number:
-            whole_population = scope.noise.weights is not None
-            value = (
-                values[None] if whole_population else values[np.searchsorted(ends, scope.noise[ROW].lower)]
-            )
+            every_row = ROW not in scope.noise.scores
+            value = values[None] if every_row else values[np.searchsorted(ends, scope.noise[ROW].lower)]
             return value, ROUNDING * np.abs(value) if bounded else EXACT
 
         return run
@@ -215,118 +211,90 @@ class _Compiler:
         function, codes = self.inputs.functions[term.function], list(map(self.code, term.args))
 
         def run(scope: Scope) -> Number:
-            args = [code(scope)[0] for code in codes]
+            args, salts = [code(scope)[0] for code in codes], scope.noise.salts
+            if salts is not None:
+                args = list(map(steadied, args))
             # The user's function sees only the finite inputs of taken branches.
             shape = np.broadcast_shapes(*map(np.shape, args))
-            wanted = np.ones(shape, bool)
+            wanted = scope.reached(shape)
             for arg in args:
                 wanted &= np.isfinite(arg)
-            if scope.guards:
-                wanted &= _somewhere(reduce(np.logical_and, scope.guards), shape)
             value = np.full(shape, np.nan)
-            if count := int(np.count_nonzero(wanted)):
-                columns = [np.broadcast_to(arg, shape)[wanted] for arg in args]
-                value[wanted] = _checked_call(term.function, function, columns, count)
+            columns = [np.broadcast_to(arg, shape)[wanted] for arg in args]
+            value[wanted] = function(columns, int(np.count_nonzero(wanted)))
             return value, 4 * ROUNDING * np.abs(value) if bounded else EXACT
 
         return run
 
     def draw(self, term: Draw, bounded: bool) -> Code:
-        name, slot = term.distribution, term.slot
-        jumps = _SNAPPED_ARGUMENTS.get(name, 0)
-        codes = [self.code(snapped(arg) if place < jumps else arg) for place, arg in enumerate(term.args)]
-        settled = all(type(arg) is fmpq for arg in term.args) and not literal_fault(name, term.args)
-        places = [Name("", place) for place in range(len(codes))]
-        tests = [
-            (relation, self.code(left), self.code(right))
-            for test, _ in ([] if settled else conditions(name, places))
-            for relation, (left, right) in zip(test.op.split(), pairwise(test.args), strict=True)
+        distribution, slot = DISTRIBUTIONS[term.distribution], term.slot
+        places = _places(len(term.args))
+        is_settled = all(type(arg) is fmpq for arg in term.args) and not distribution.literal_fault(term.args)
+        links = [
+            (relation, *sides)
+            for test, _ in ([] if is_settled else distribution.rules(*places))
+            for relation, sides in zip(test.op.split(), pairwise(test.args), strict=True)
         ]
+        # A rule that allows its boundary has slack. The others need their ties settled.
+        strict = {left for relation, left, _ in links if relation not in ("<=", ">=")}
+        codes = [
+            self.code(snapped(arg) if place in strict and not self.traits.is_positive(arg) else arg)
+            for place, arg in zip(places, term.args, strict=True)
+        ]
+        tests = [(relation, self.code(left), self.code(right)) for relation, left, right in links]
 
         def run(scope: Scope) -> Number:
             args = [code(scope)[0] for code in codes]
-            given = Scope(
-                {cell(place): (arg, EXACT) for place, arg in zip(places, args, strict=True)}, scope.noise
-            )
-            valid = np.True_
+            given, valid = _scope_of([(arg, EXACT) for arg in args]), np.array(True)
             for relation, left, right in tests:
                 valid = valid & _nearly(relation, left(given)[0], right(given)[0])
             if not (everywhere := valid.all()):
-                args = [np.where(valid, arg, np.nan) for arg in args]
-            value = MEANS[name](*args) if slot == MEAN else QUANTILES[name](scope.noise[slot], *args)
+                stand_ins = map(float, distribution.stand_ins(len(args)))
+                args = [np.where(valid, arg, other) for arg, other in zip(args, stand_ins, strict=True)]
+            if slot == MEAN:
+                value = np.asarray(distribution.array_mean(*args), float)
+            else:
+                value = distribution.array_quantile(scope.noise[slot], *args)
             value = value if everywhere else np.where(valid, value, np.nan)
-            return value, _DRAW_ROUNDING * sum(map(np.abs, [value, *args])) if bounded else EXACT
+            number = value, _DRAW_ROUNDING * sum(map(np.abs, args), np.abs(value)) if bounded else EXACT
+            if scope.noise.salts is None:
+                return number
+            is_whole = self.traits.is_whole(term)
+            return shaken(number, [value, *args], scope.noise.salts, np.abs(value), is_whole=is_whole)
 
         return run
+
+
+def _linear_form(term: Term) -> tuple[fmpq, list[tuple[fmpq, Term]]]:
+    """Nested sums and their constant factors as a constant and weighted parts. Constants add up exactly."""
+    constant, parts, pending = ZERO, [], [(ONE, term)]
+    while pending:
+        weight, part = pending.pop()
+        if type(part) is fmpq:
+            constant += weight * part
+        elif isinstance(part, Apply) and part.op in ("+", "neg"):
+            pending += [(weight if part.op == "+" else -weight, arg) for arg in part.args]
+        elif isinstance(part, Apply) and part.op == "*" and any(type(arg) is fmpq for arg in part.args):
+            rest = tuple(arg for arg in part.args if type(arg) is not fmpq) or (ONE,)
+            weight = prod((arg for arg in part.args if type(arg) is fmpq), start=weight)
+            pending.append((weight, rest[0] if len(rest) == 1 else Apply("*", rest)))
+        else:
+            parts.append((weight, part))
+    return constant, parts
+
+
+def _places(count: int) -> list[Name]:
+    """Names for the arguments of a function or a draw, in which its conditions are written."""
+    return [Name("", place) for place in range(count)]
+
+
+def _scope_of(args: Sequence[Number]) -> Scope:
+    """The scope in which `_places` have these values."""
+    return Scope({("", place): arg for place, arg in enumerate(args)}, Noise({}))
 
 
 def _nearly(relation: str, left: Array, right: Array) -> Array:
     if relation == "==":
         return np.abs(left - right) <= _SLACK
     slack = {"<=": _SLACK, ">=": -_SLACK}.get(relation, 0)
-    return RELATIONS[relation](left, right + slack * (1 + np.abs(right)))
-
-
-def _guarded(code: Code, scope: Scope, taken: Array) -> Number:
-    scope.guards.append(taken)
-    number = code(scope)
-    scope.guards.pop()
-    return number
-
-
-def _branch(test: Code, then: Code, otherwise: Code) -> Code:
-    def run(scope: Scope) -> Number:
-        condition = test(scope)[0]
-        taken = condition != 0
-        if taken.ndim == 0:
-            value, error = then(scope) if taken else otherwise(scope)
-        else:
-            branches = _guarded(then, scope, taken), _guarded(otherwise, scope, ~taken)
-            value, error = arithmetic.choose(taken, *branches)
-        return undefined_with(value, condition), error
-
-    return run
-
-
-def _logic(is_and: bool, operands: Sequence[Code]) -> Code:
-    def run(scope: Scope) -> Number:
-        undecided, undefined = np.True_, np.False_
-        for operand in operands:
-            value = _guarded(operand, scope, undecided)[0]
-            if (gaps := np.isnan(value)).any():
-                undefined = undefined | (undecided & gaps)
-            undecided = undecided & (value != 0 if is_and else value == 0)
-        value = (undecided if is_and else ~undecided).astype(float)
-        return np.where(undefined, np.nan, value) if undefined.any() else value, EXACT
-
-    return run
-
-
-def _somewhere(mask: Array, shape: tuple[int, ...]) -> Array:
-    """For each place in ``shape``, whether the mask holds anywhere that the place is broadcast to."""
-    mask = mask.any(axis=tuple(range(mask.ndim - len(shape))))
-    return mask.any(axis=tuple(axis for axis in range(-mask.ndim, 0) if shape[axis] == 1), keepdims=True)
-
-
-def _checked_call(name: str, function: Callable[..., Array], columns: list[Array], count: int) -> Array:
-    advice = (
-        f"It must take {len(columns)} NumPy arrays, one an argument, and return one number for each place."
-    )
-    try:
-        result = np.asarray(function(*columns))
-        if np.iscomplexobj(result):
-            result = np.where(result.imag == 0, result.real, np.nan)
-        result = result.astype(float, copy=False)
-    except Exception as problem:
-        raise ModelError(
-            f"The function {name} failed ({type(problem).__name__}: {problem}). {advice}"
-        ) from problem
-    # One number back from many places is most often a reduction, such as np.max([a, b]).
-    if result.size != count and (result.ndim or not _is_constant(function, columns, result)):
-        raise ModelError(f"The function {name} gave shape {result.shape} for {count} places. {advice}")
-    return np.where(np.isfinite(result), result, np.nan).reshape(-1)
-
-
-def _is_constant(function: Callable[..., Array], columns: list[Array], result: Array) -> bool:
-    places = {int(pick(column)) for column in columns for pick in (np.argmin, np.argmax)}
-    return all(function(*(column[[place]] for column in columns)) == result for place in places)
+    return np.asarray(RELATIONS[relation](left, right + slack * (1 + np.abs(right))))

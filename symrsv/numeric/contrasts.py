@@ -1,7 +1,8 @@
 """Estimates of linear combinations of worlds, such as path-specific effects, under shared noise."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,14 +12,16 @@ from symrsv.model.problem import Edge
 from symrsv.model.question import Question
 from symrsv.numeric.noise import Array
 from symrsv.numeric.sampling.costs import Cost
-from symrsv.numeric.sampling.probes import Doubts, probe, settle_jumps
+from symrsv.numeric.sampling.doubts import Doubts
+from symrsv.numeric.sampling.probes import probe
 from symrsv.numeric.sampling.runs import Options, Sampler, run
 from symrsv.numeric.sources import Functions, noise_source, read_functions
 from symrsv.numeric.worlds import Worlds
 
-Contrast = Mapping[frozenset[Edge], Any]
+Contrast = Mapping[frozenset[Edge], SupportsFloat]
 """Each world's active edges, those from the root included, with its coefficient."""
 _BACKGROUND: Contrast = {frozenset(): 1}
+_PROBED_WORLDS = 16
 
 
 def estimate_contrasts(
@@ -31,13 +34,16 @@ def estimate_contrasts(
     functions: Functions | None = None,
     budget: float = DEFAULT_SECONDS,
 ) -> list[tuple[float, float]]:
-    """Each contrast's estimate and standard error. The error is 0 only where nothing was sampled."""
+    """Each contrast's estimate and standard error. An error of 0 means about twelve right digits."""
     options = Options(tolerance, samples, seed, budget)
     rng = options.preparation()
-    worlds = Worlds(question.problem, noise_source(question, read_functions(question, functions), rng))
-    if not contrasts:
-        return []
-    result = run(_Contrasts(worlds, contrasts, options, rng), options)
+    with options.clock():
+        worlds = Worlds(question.problem, noise_source(question, read_functions(question, functions), rng))
+        if not contrasts:
+            return []
+        result = run(_Contrasts(worlds, contrasts, options, rng), options)
+    if result.warning:
+        warnings.warn(result.warning, RuntimeWarning, stacklevel=2)
     return list(zip(result.means, result.errors, strict=True))[:-1]
 
 
@@ -59,15 +65,26 @@ class _Contrasts(Sampler):
 
         if worlds.census_size and worlds.steps(len(places)) * worlds.census_size < options.steps / 4:
             worlds.use_census()
-        settle_jumps(worlds, rng, options.steps, len(places))
-        work = worlds.steps(len(places)) + worlds.draw_steps
-        floats = len(places) + len(contrasts) + worlds.batch * len(worlds.slots)
-        self.cost = Cost(work, worlds.call_steps, floats) if worlds.is_sampled else Cost(0, work, floats)
-        self.cost.check(options.steps, f"The comparison has {count(len(places))} worlds")
+        worlds.check_batch(options.steps)
+        self._cost(len(places), options)
+        # The first world is the background.
+        looked_at = np.unique(np.linspace(0, len(places) - 1, _PROBED_WORLDS).astype(int))
+        active = {edge: mask[looked_at] for edge, mask in self.active.items()}
+        found = probe(worlds, active, rng, options.steps, len(places))
+        self.cost = self._cost(len(places), options)
         self.doubts = Doubts(len(contrasts) + 1)
-        found = probe(worlds, rng)
         for row, weight in enumerate(abs(self.matrix).sum(axis=1)):
-            self.doubts.add(row, found, min(1, weight) * worlds.is_sampled)
+            if weight:
+                self.doubts.add(row, found, min(1, weight) * worlds.is_sampled)
+
+    def _cost(self, size: int, options: Options) -> Cost:
+        """That of so many worlds, if it is within the budget."""
+        worlds = self.worlds
+        work = worlds.steps(size) + worlds.draw_steps
+        floats = size + self.matrix.shape[0] + worlds.batch * len(worlds.slots)
+        cost = Cost(work, worlds.call_steps, floats) if worlds.is_sampled else Cost(0, work, floats)
+        cost.check(options.steps, f"The comparison has {count(size)} worlds")
+        return cost
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         values = self.worlds.values(self.active, self.worlds.draw(rng, count))

@@ -1,13 +1,13 @@
-"""The mean, variance or quantile of outcomes along their last axis, which is a batch of noise."""
+"""A functional of outcomes, such as their mean, along their last axis, which is a batch of noise."""
 
 from math import ceil, sqrt
 
 import numpy as np
 
-from symrsv.model.problem import Functional, Quantile
-from symrsv.numeric.noise import Array
+from symrsv.model.problem import RATIO_SCALES, Functional, Quantile
+from symrsv.numeric.noise import Array, Noise, scalar
 
-_VARIANCE_BATCH = 32
+_SPREAD_BATCH = 32
 _QUANTILE_BATCH = 4096
 
 
@@ -16,20 +16,75 @@ def least_batch(functional: Functional) -> int:
     if isinstance(functional, Quantile):
         level = float(functional.level)
         return max(_QUANTILE_BATCH, 2 * ceil(50 / min(level, 1 - level)))
-    return 1 if functional == "mean" else _VARIANCE_BATCH
+    return 1 if functional == "mean" else _SPREAD_BATCH
 
 
-def summarise(functional: Functional, outcomes: Array, weights: Array) -> Array:
-    """The functional of a whole population with these ``weights``, or else its estimate from draws."""
+def summarise(functional: Functional, outcomes: Array, noise: Noise) -> Array:
+    """The functional of a census, or else its estimate from the draws. It is nan where it is undefined."""
+    weights = noise.weights
+    if functional in RATIO_SCALES:
+        return _on_ratio_scale(functional, outcomes, noise)
     if outcomes.shape[-1] == 1:
         return outcomes[..., 0] * (functional != "variance")
     if isinstance(functional, Quantile):
         level = float(functional.level)
         return _sample_quantile(outcomes, level) if weights is None else _quantile(outcomes, level, weights)
     if weights is None:
-        return outcomes.mean(axis=-1) if functional == "mean" else outcomes.var(axis=-1, ddof=1)
+        is_mean = functional == "mean"
+        return mean_terms(outcomes, noise).mean(axis=-1) if is_mean else _variance(outcomes, noise.ratios)
     mean = (outcomes * weights).sum(axis=-1)
     return mean if functional == "mean" else ((outcomes - mean[..., None]) ** 2 * weights).sum(axis=-1)
+
+
+def mean_terms(outcomes: Array, noise: Noise) -> Array:
+    """Terms along the last axis, each with the outcome's mean.
+
+    Under a tilt, the first draw of a batch is a plain one. The others estimate only the departure from it,
+    so that what no noise touches gets no noise from the ratios.
+    """
+    if noise.ratios is None or outcomes.shape[-1] == 1:
+        return outcomes
+    anchor = outcomes[..., :1]
+    return anchor + noise.ratios[..., 1:] * (outcomes[..., 1:] - anchor)
+
+
+def slope(functional: Functional, mean: Array) -> Array:
+    """The derivative of a ratio scale at a mean."""
+    return 1 / mean if functional == "log-mean" else 1 / (mean * (1 - mean))
+
+
+def moved_by(functional: Functional, values: Array, change: float) -> float:
+    """About how far a functional with these values moves if each outcome moves by ``change``."""
+    if functional == "variance":
+        return change * (2 * float(np.sqrt(np.abs(values).max())) + change)
+    if functional in RATIO_SCALES:
+        slopes = np.exp(-values) if functional == "log-mean" else 2 + 2 * np.cosh(values)
+        return change and change * float(slopes.max())
+    return change
+
+
+def _variance(outcomes: Array, ratios: Array | None) -> Array:
+    if ratios is None:
+        return outcomes.var(axis=-1, ddof=1)
+    # Half the mean squared difference of two draws.
+    gaps, ratios = outcomes[..., 1:] - outcomes[..., :1], ratios[..., 1:]
+    count, weighted = ratios.shape[-1], ratios * gaps
+    pairs = ratios.sum(axis=-1) * (weighted * gaps).sum(axis=-1) - weighted.sum(axis=-1) ** 2
+    return pairs / (count * (count - 1))
+
+
+def _on_ratio_scale(functional: Functional, outcomes: Array, noise: Noise) -> Array:
+    """The log, or the log odds, of the mean.
+
+    The log of an estimate is too low on average, by half its relative variance. That is added back.
+    """
+    if noise.weights is not None or outcomes.shape[-1] == 1:
+        mean, variance = summarise("mean", outcomes, noise), scalar(0)
+    else:
+        terms = mean_terms(outcomes, noise)
+        mean, variance = terms.mean(axis=-1), terms.var(axis=-1, ddof=1) / terms.shape[-1]
+    value = np.log(mean) + variance / mean / mean / 2
+    return value if functional == "log-mean" else value - np.log1p(-mean) - variance / (1 - mean) ** 2 / 2
 
 
 def unresolved_jump(outcomes: Array, level: float) -> Array:

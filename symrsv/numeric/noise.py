@@ -7,20 +7,30 @@ draw a multiplication, and keeps both tails accurate. The population's row is on
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias, cast
 
 import numpy as np
 from scipy.special import ndtr
 
-Array = Any
-"""A NumPy array, or a number that broadcasts like one."""
+Array: TypeAlias = np.ndarray
+"""A NumPy array, or a NumPy number, which broadcasts like one."""
+Scores: TypeAlias = dict[int, Array]
 
-ROW = -2
-"""The slot that picks the population's row."""
 MEAN = -1
 """The slot of a draw that stands for its distribution's mean."""
+ROW = -2
+"""The slot that picks the population's row."""
+RATIO = -3
+"""Where noise was drawn with a tilt, this slot holds each draw's true density over the tilted one."""
+SALT = -4
+"""Where rounding errors are simulated, this slot holds the random bits that seed them."""
 
 _BELOW_ONE = 1 - 2.0**-53
+
+
+def scalar(value: float) -> Array:
+    """A number that has an array's attributes, and that overflows as an array does."""
+    return cast(Array, np.float64(value))
 
 
 @dataclass
@@ -46,21 +56,30 @@ class Noise:
 
     scores: Mapping[int, Array]
     shape: tuple[int, int] = (1, 1)
-    weights: Array = None
-    """The probability of each place in a batch, where the batch is a whole population."""
-    batches: Array = None
+    weights: Array | None = None
+    """The probability of each place in a batch, where the batch holds every case that can arise."""
+    batches: Array | None = None
     """The rows in use. They are gathered late, so that many worlds can share a few batches."""
     _uniforms: dict[int, Uniform] = field(default_factory=dict, init=False)
 
     def __getitem__(self, slot: int) -> Uniform:
         if slot not in self._uniforms:
             score = self.scores[slot]
-            shared = self.batches is None or np.ndim(score) == 0 or len(score) == 1
-            self._uniforms[slot] = Uniform(score if shared else score[self.batches])
+            if self.batches is not None and np.ndim(score) and len(score) > 1:
+                score = score[self.batches]
+            self._uniforms[slot] = Uniform(score)
         return self._uniforms[slot]
 
-    def take(self, places: Array) -> "Noise":
-        """The batches at ``places``, an array of indices or a slice."""
+    @cached_property
+    def ratios(self) -> Array | None:
+        return self[RATIO].score if RATIO in self.scores else None
+
+    @cached_property
+    def salts(self) -> Array | None:
+        return self[SALT].score if SALT in self.scores else None
+
+    def take(self, places: Array | slice) -> "Noise":
+        """The batches at ``places``."""
         if self.shape[0] == 1:
             return self
         batches = (np.arange(self.shape[0]) if self.batches is None else self.batches)[places]

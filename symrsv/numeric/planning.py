@@ -1,10 +1,12 @@
 """Which estimator runs on which part of a problem, and how their samples make one flow."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 
+from symrsv.core.budget import check_clock
 from symrsv.core.budget import count as counted
 from symrsv.core.terms import Term, addends, apply, names
 from symrsv.model.problem import ROOT, Edge, Problem
@@ -14,7 +16,8 @@ from symrsv.numeric.estimators.tree import Tree
 from symrsv.numeric.estimators.walks import Estimator
 from symrsv.numeric.noise import Array
 from symrsv.numeric.sampling.costs import Cost
-from symrsv.numeric.sampling.probes import Doubts, probe, settle_jumps
+from symrsv.numeric.sampling.doubts import Doubts
+from symrsv.numeric.sampling.probes import Probe, probe, telling_worlds
 from symrsv.numeric.sampling.runs import Options, Sampler
 from symrsv.numeric.sources import NoiseSource
 from symrsv.numeric.worlds import Worlds
@@ -28,43 +31,80 @@ _PARTS_PER_BUNDLE = 8
 _MANY_PARTS = 200
 
 
-def choose_estimators(
-    problem: Problem,
-    source: NoiseSource,
-    method: str,
-    wanted: Collection[Edge],
-    options: Options,
-    rng: np.random.Generator,
-) -> list[Estimator]:
-    """Estimators whose samples add up to the problem's."""
-    # The paper's estimators stay as printed.
-    parts = _independent_addends(problem) if method in ("auto", "tree") else [None]
-    affordable = min(_ENUMERATION_STEPS, options.steps / 2) / len(parts) ** 0.5
-    estimators = []
-    for addend in parts:
-        worlds = Worlds(problem, source, addend)
-        settle_jumps(worlds, rng, options.steps, 4 * (1 + len(worlds.problem.edges)))
-        if method == "auto" or not worlds.problem.edges:
-            estimators.append(_best(worlds, wanted, affordable))
-        else:
-            estimators.append(ESTIMATORS[method](worlds, wanted))
-    return estimators
+class Plan:
+    """A problem in parts whose samples add up. Its quantities are some ``sums`` of edges."""
 
+    def __init__(
+        self, problem: Problem, source: NoiseSource, method: str, sums: list[list[Edge]], options: Options
+    ) -> None:
+        self.method, self.sums, self.options = method, sums, options
+        self.wanted = {edge for row in sums for edge in row}
+        # The paper's estimators stay as printed.
+        parts = _independent_addends(problem) if method in ("auto", "tree") else [None]
+        self.affordable = min(_ENUMERATION_STEPS, options.steps / 2) / len(parts) ** 0.5
+        self.tables = []
+        """The enumeration of each part, whether or not it will be run."""
+        for addend in parts:
+            check_clock()
+            worlds = Worlds(problem, source, addend)
+            table = Enumeration(worlds, self.wanted)
+            if method == "auto" and worlds.is_sampled and table.cost.per_sample < np.inf:
+                steps = table.cost.per_sample / worlds.batch * worlds.census_size
+                if 0 < steps <= self.affordable:
+                    worlds.use_census()
+            self.tables.append(table)
 
-def _best(worlds: Worlds, wanted: Collection[Edge], affordable: float) -> Estimator:
-    table = Enumeration(worlds, wanted)
-    if 0 < table.cost.per_sample / worlds.batch * worlds.census_size <= affordable:
-        worlds.use_census()
-    if not worlds.is_sampled:
-        cheap = table.cost.per_batch + table.cost.per_sample <= affordable
-        return table if cheap or not worlds.problem.edges else Tree(worlds, wanted)
-    if worlds.problem.edges:
-        tree = Tree(worlds, wanted)
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether every world and every case of the noise will be gone through, with no sampling."""
+        return all(not table.worlds.is_sampled and self._is_cheap(table) for table in self.tables)
+
+    def sampler(self, rng: np.random.Generator) -> "FlowSampler":
+        estimators, probes = [], []
+        for table in self.tables:
+            worlds, steps = table.worlds, self.options.steps / len(self.tables)
+            worlds.check_batch(self.options.steps)
+            # Worlds that are out of reach may be undefined too, and the first is the more useful news.
+            _check_cost([self._estimator(table)], self.options)
+            active = telling_worlds(worlds.problem, set(table.nodes), rng)
+            probes.append(probe(worlds, active, rng, steps, 4 * (1 + len(worlds.problem.edges))))
+            estimator = self._estimator(table)
+            if estimator is table and worlds.is_sampled:
+                worlds.batch = max(worlds.batch, _DRAWS_PER_SAMPLE)
+            estimators.append(estimator)
+        _check_cost(estimators, self.options)
+        with np.errstate(all="ignore"):
+            for estimator in estimators:
+                estimator.prepare(rng)
+        return FlowSampler(estimators, probes, self.sums)
+
+    def _is_cheap(self, table: Enumeration) -> bool:
+        return table.cost.per_batch + table.cost.per_sample <= self.affordable
+
+    def _estimator(self, table: Enumeration) -> Estimator:
+        worlds = table.worlds
+        if not worlds.problem.edges:
+            return table
+        if self.method != "auto":
+            return ESTIMATORS[self.method](worlds, self.wanted)
+        if not worlds.is_sampled:
+            return table if self._is_cheap(table) else Tree(worlds, self.wanted)
+        tree = Tree(worlds, self.wanted)
         # Under one draw of the noise the table has no error, which is worth a few times the tree's work.
-        if table.cost.per_sample > 3 * tree.cost.per_sample / tree.roots:
-            return tree
-    worlds.batch = max(worlds.batch, _DRAWS_PER_SAMPLE)
-    return table
+        return tree if table.cost.per_sample > 3 * tree.cost.per_sample / tree.roots else table
+
+
+def _check_cost(estimators: list[Estimator], options: Options) -> None:
+    cost = sum((estimator.cost for estimator in estimators), Cost())
+    if not cost.fits(options.steps):
+        problems = [estimator.problem for estimator in estimators]
+        paths = sum(problem.path_counts().get(problem.outcome, 0) for problem in problems)
+        players = max(len(ends) for problem in problems for ends in problem.children.values())
+        cost.check(
+            options.steps,
+            f"The model has {counted(paths)} paths and up to {players:,} edges out of one node, "
+            "and a path through k branching nodes takes 2^k evaluations",
+        )
 
 
 def _independent_addends(problem: Problem) -> Sequence[Term | None]:
@@ -76,26 +116,18 @@ def _independent_addends(problem: Problem) -> Sequence[Term | None]:
     if problem.functional != "mean" or outcome not in moving:
         return [None]
     terms = addends(problem.equations[outcome], moving.__contains__)
-    leader = {node: node for node in moving}
+    if len(terms) < 2:
+        return [None]
+    from scipy.cluster.hierarchy import DisjointSet
 
-    def join(nodes: Sequence[str]) -> str:
-        leaders = []
-        for node in nodes:
-            while leader[node] != node:
-                leader[node] = node = leader[leader[node]]
-            leaders.append(node)
-        leader.update(dict.fromkeys(leaders, leaders[0]))
-        return leaders[0]
-
-    for node, parents in moving.items():
-        if node != outcome:
-            join([*(parent for parent in parents if parent != ROOT), node])
+    joined = DisjointSet(moving)
     reads = [[name for name in names(term) if name in moving] or [ROOT] for term in terms]
-    for nodes in reads:
-        join(nodes)
+    links = [edge for edge in problem.edges if edge[0] != ROOT and edge[1] != outcome]
+    for pair in chain(links, *map(pairwise, reads)):
+        joined.merge(*pair)
     groups = defaultdict(list)
     for term, nodes in zip(terms, reads, strict=True):
-        groups[join(nodes)].append(term)
+        groups[joined[nodes[0]]].append(term)
     parts = list(groups.values())
     if len(parts) - (ROOT in groups) < 2:
         return [None]
@@ -107,34 +139,29 @@ def _independent_addends(problem: Problem) -> Sequence[Term | None]:
 class FlowSampler(Sampler):
     """Its quantities are the given sums of edges, then the total, then the background's outcome."""
 
-    def __init__(
-        self, estimators: list[Estimator], sums: list[list[Edge]], options: Options, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, estimators: list[Estimator], probes: list[Probe], sums: list[list[Edge]]) -> None:
         self.estimators = estimators
         self.rows = defaultdict(list)
         for row, edges in enumerate(sums):
             for edge in edges:
                 self.rows[edge].append(row)
         self.cost = sum((estimator.cost for estimator in estimators), Cost(floats=4 * len(sums)))
-        paths = sum(e.problem.path_counts().get(e.problem.outcome, 0) for e in estimators)
-        players = max(len(ends) for e in estimators for ends in e.problem.children.values())
-        self.cost.check(
-            options.steps,
-            f"The model has {counted(paths)} paths and up to {players:,} edges out of one node, "
-            "and a path through k branching nodes takes 2^k evaluations",
-        )
         self.doubts = Doubts(len(sums) + 2)
-        for estimator in estimators:
+        for estimator, found in zip(estimators, probes, strict=True):
             worlds = estimator.worlds
-            found = probe(worlds, rng)
-            with np.errstate(all="ignore"):
-                estimator.prepare(rng)
-            leverages = {-2: float(worlds.is_sampled and not worlds.is_linear), -1: float(worlds.is_sampled)}
+            leverages = {-1: float(worlds.is_sampled)}
+            if worlds.problem.edges:
+                leverages[-2] = float(worlds.is_sampled and not worlds.is_linear)
             for edge in estimator.wanted:
                 for row in self.rows[edge]:
                     leverages[row] = max(leverages.get(row, 0), estimator.leverage(edge))
             for row, leverage in leverages.items():
                 self.doubts.add(row, found, leverage)
+
+    @property
+    def method(self) -> str:
+        """The estimator that does the most work."""
+        return max(self.estimators, key=lambda part: (part.cost.per_sample, part.cost.per_batch)).name
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         table = np.zeros((self.doubts.count, count))

@@ -1,18 +1,17 @@
 """Where noise comes from: its own distribution, or that distribution given an individual's evidence."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from symrsv.core.inputs import suggestion
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.core.terms import Call, Label, Parameter
 from symrsv.errors import ModelError
 from symrsv.model.question import Question
-from symrsv.numeric.compiler import Inputs
-from symrsv.numeric.noise import Array, Noise
-
-Functions = Mapping[str, Callable[..., Array]]
+from symrsv.numeric.inputs import Functions, Inputs
+from symrsv.numeric.noise import RATIO, Noise, Scores
+from symrsv.numeric.sampling.tilt import Tilt
 
 _DRAW_STEPS = 0.02
 
@@ -40,18 +39,50 @@ class NoiseSource:
         free = set(slots) - self.fixed.keys()
         return _DRAW_STEPS * len(free) + sum(block.steps for block in self.blocks if free & set(block.slots))
 
-    def draw(self, rng: np.random.Generator, slots: list[int], shape: tuple[int, int]) -> Noise:
-        scores = {slot: rng.standard_normal(shape) for slot in slots if slot not in self._informed}
+    def draw(
+        self, rng: np.random.Generator, slots: list[int], shape: tuple[int, int], tilt: Tilt | None = None
+    ) -> Noise:
+        """Batches of noise. Under a ``tilt``, the first draw of each batch stays plain."""
+        plain = self.plain_slots(slots)
+        table = rng.standard_normal((len(plain), *shape))
+        scores = dict(zip(plain, table, strict=True))
+        if tilt:
+            firsts = table[..., 0].copy()
+            scores[RATIO] = np.exp(tilt.redraw(rng, plain, table.reshape(len(plain), -1))).reshape(shape)
+            table[..., 0] = firsts
+        return Noise(self.completed(scores) | self.by_rejection(rng, slots, shape), shape)
+
+    def plain_slots(self, slots: list[int]) -> list[int]:
+        """The slots whose independent normal scores give these, as far as no draws are rejected for them."""
         free = set(slots) - self.fixed.keys()
+        linear = [block for block in self.blocks if block.is_linear and free.intersection(block.slots)]
+        prior = [slot for slot in slots if slot not in self._informed]
+        return prior + [slot for block in linear for slot in block.slots]
+
+    def completed(self, scores: Scores) -> Scores:
+        """Scores of the `plain_slots`, given the evidence."""
         for block in self.blocks:
-            if free.intersection(block.slots):
+            if block.gaussian and block.is_linear and block.slots[0] in scores:
+                scores = scores | block.gaussian.imposed(scores)
+        return scores | self.fixed
+
+    def by_rejection(self, rng: np.random.Generator, slots: list[int], shape: tuple[int, int]) -> Scores:
+        """Draws of the other slots."""
+        free, scores = set(slots) - self.fixed.keys(), {}
+        for block in self.blocks:
+            if not block.is_linear and free.intersection(block.slots):
                 drawn = block.draw(rng, shape[0] * shape[1])
-                scores |= {slot: score.reshape(shape) for slot, score in drawn.items()}
-        return Noise(scores | self.fixed, shape)
+                scores |= {slot: drawn[slot].reshape(shape) for slot in drawn if slot not in self.fixed}
+        return scores
 
 
-def read_functions(question: Question, functions: Functions | None) -> dict[str, Callable[..., Array]]:
-    """The callables that the problem needs, after checking that every name in it has a value."""
+def read_functions(
+    question: Question, functions: Functions | None, fitted: Functions | None = None
+) -> Functions:
+    """The callables that the problem needs, after checking that every name in it has a value.
+
+    The user's ``functions`` take the place of ``fitted`` ones with the same names.
+    """
     if functions is not None and not isinstance(functions, Mapping):
         raise ModelError(
             f"functions must map names to callables, as in {{'f': numpy.tanh}}, not {functions!r}."
@@ -65,6 +96,7 @@ def read_functions(question: Question, functions: Functions | None) -> dict[str,
             )
         if not callable(function):
             raise ModelError(f"The function {name} must be callable. For a fitted model, wrap its predict.")
+    given = {**(fitted or {}), **given}
     parts = list(question.problem.subterms())
     if free := list(dict.fromkeys(part.name for part in parts if isinstance(part, Parameter))):
         raise ModelError(

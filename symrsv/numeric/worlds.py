@@ -5,23 +5,26 @@ only along the axes of the switches above it. The last two axes are the noise's:
 draws within a batch, over which the functional is taken.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
-from typing import Any
 
 import numpy as np
 
-from symrsv.core.inputs import listed
-from symrsv.core.terms import BRANCHING, Name, Term, walk
-from symrsv.errors import NotApplicable, UndefinedValue
+from symrsv.core.budget import check_clock
+from symrsv.core.terms import BRANCHING, Term, walk
 from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Problem, Quantile
 from symrsv.numeric import analysis, functionals
 from symrsv.numeric.analysis import Cell
 from symrsv.numeric.arithmetic import EXACT, Number, choose, limited
-from symrsv.numeric.compiler import Code, Scope, compile_equations
-from symrsv.numeric.noise import ROW, Array, Noise
+from symrsv.numeric.cells import Cells, census, finite_cells
+from symrsv.numeric.compiler import compile_equations
+from symrsv.numeric.faults import Fault
+from symrsv.numeric.noise import Array, Noise, scalar
+from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.tilt import Tilt
+from symrsv.numeric.scope import Code, Scope
 from symrsv.numeric.sources import NoiseSource
 
 Masks = Mapping[Edge, Array]
@@ -32,20 +35,19 @@ NEEDED = (ROOT, ROOT)
 MAX_FLOATS = 2**24
 """The most that one stage of the work may hold: 128 MB."""
 _CHUNK = 2**17
-_Cells = dict[Cell, Number]
+_MOST_CASES = 2**20
+_Values = dict[Cell, Number]
 
 
 class Worlds:
     """The evaluator of one problem, or with ``addend`` of one term of its outcome."""
 
     def __init__(self, problem: Problem, source: NoiseSource, addend: Term | None = None) -> None:
-        if problem.functional in RATIO_SCALES:
-            raise NotApplicable(f"The {problem.functional} cannot be sampled.")
         self.stated, self.source = problem, source
         if addend is not None:
             problem = problem.part(problem.outcome, addend)
         equation = problem.equations[problem.outcome]
-        if problem.functional == "mean" and source.is_prior(analysis.slots(equation)):
+        if problem.functional in ("mean", *RATIO_SCALES) and source.is_prior(analysis.slots(equation)):
             equations = {**problem.equations, problem.outcome: analysis.averaged(equation)}
             problem = replace(problem, equations=equations)
         self.problem = problem
@@ -64,29 +66,40 @@ class Worlds:
         equation_steps = 6 * len(terms) + 2 * sum(self._operations.values())
         self.call_steps = 20 + 2 * len(problem.edges) + equation_steps * (1 + bool(self.slots))
         """The steps of Python in one call."""
-        self.jump = 0.0
-        """For a quantile, the size of a jump so near its level that a batch cannot tell the side."""
-        if self.census_size and isinstance(problem.functional, Quantile):
+        self.tilt: Tilt | None = None
+        """What makes rare events common, if any matter."""
+        self._census: Noise | None = None
+        if isinstance(problem.functional, Quantile) and self.census_size:
             self.use_census()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # Closures do not pickle, so each process compiles its own.
-        return {name: value for name, value in vars(self).items() if name != "_codes"}
+        return {name: value for name, value in vars(self).items() if name not in ("_codes", "_resting")}
+
+    @cached_property
+    def cells(self) -> dict[int, Cells]:
+        """The slots that take finitely many values, and of which the evidence says nothing."""
+        found = finite_cells(self.problem.equations.values(), self.source.inputs) if self.slots else {}
+        return {slot: found[slot] for slot in self.slots if slot in found and self.source.is_prior([slot])}
 
     @property
     def census_size(self) -> int:
-        """The population's distinct rows, where they are all the noise that there is; otherwise 0."""
-        only_rows = self.random_slots == [ROW] and self.source.is_prior([ROW])
-        return len(self.source.inputs.shares) if only_rows else 0
+        """The number of cases that the noise can take, if they can be listed; otherwise 0."""
+        if not self.random_slots or list(self.cells) != self.random_slots:
+            return 0
+        size = prod(map(len, self.cells.values()))
+        return size if size * len(self.cells) <= _MOST_CASES or len(self.cells) == 1 else 0
 
     def use_census(self) -> None:
-        """Go through the whole population in every world, so that no noise is sampled."""
+        """Go through every case in every world, so that no noise is sampled."""
+        self._census = census(self.cells, self.source.fixed)
         self.batch, self.is_sampled = self.census_size, False
 
     @property
     def draw_steps(self) -> float:
         """The steps that one batch of noise takes to draw."""
-        return self.batch * self.source.steps(self.slots) if self.is_sampled else 0
+        tilting = self.tilt.steps if self.tilt else 0
+        return self.batch * (self.source.steps(self.slots) + tilting) if self.is_sampled else 0
 
     def steps(self, worlds: float) -> float:
         """The work of so many worlds, each under a batch of noise."""
@@ -94,56 +107,52 @@ class Worlds:
         calls = 2 * min(1, self.batch / self._chunk)
         return worlds * (self.batch * (self.nanoseconds + sorting) / 1000 + calls * self.call_steps)
 
+    def check_batch(self, steps: float) -> None:
+        """Refuse a functional for which even one batch of noise is past the budget."""
+        cost = Cost(self.steps(2) + self.draw_steps, 0, self.batch * (8 + len(self.slots)))
+        if self.is_sampled and self.batch > 1:
+            cost.check(
+                steps, f"The {self.problem.functional} takes {self.batch:,} draws of the noise in each world"
+            )
+
     def draw(self, rng: np.random.Generator, batches: int) -> Noise:
         if self.is_sampled:
-            return self.source.draw(rng, self.slots, (batches, self.batch))
-        return Noise(
-            self.source.fixed, (1, self.batch), self.source.inputs.shares if self.random_slots else None
-        )
+            return self.source.draw(rng, self.slots, (batches, self.batch), self.tilt)
+        return self._census or Noise(self.source.fixed)
 
     def values(self, active: Masks, noise: Noise) -> Array:
-        """The functional in each world and batch, computed in chunks of bounded size."""
-        shape = np.broadcast_shapes(noise.shape, *{mask.shape for mask in active.values()})
-        pieces = -(-prod(shape) // self._chunk)
-        long_axes = [axis for axis in (-2, *range(-len(shape), -2)) if shape[axis] > 1]
-        if pieces == 1 or not long_axes:
-            value = functionals.summarise(
-                self.problem.functional, self.outcomes(active, noise), noise.weights
-            )
-            return np.broadcast_to(value, shape[:-1])
-        axis = long_axes[0]
-        values, length = np.empty(shape[:-1]), max(1, shape[axis] // pieces)
-        for start in range(0, shape[axis], length):
-            piece = slice(start, start + length)
-            index: Any = (..., piece, *[slice(None)] * (-axis - 1))
-            masks = {
-                edge: mask[index] if mask.ndim >= -axis and mask.shape[axis] > 1 else mask
-                for edge, mask in active.items()
-            }
-            values[index[:-1]] = self.values(masks, noise.take(piece) if axis == -2 else noise)
-        return values
+        """The functional in each world and batch."""
+        return self._in_chunks(self._summaries, active, noise)
 
-    def outcomes(self, active: Masks, noise: Noise) -> Array:
+    def unchecked_outcomes(self, active: Masks, noise: Noise) -> Array:
+        """The outcome in each world under batches of one draw. Where it is undefined, it is not finite."""
+        return self._in_chunks(lambda *chunk: self.outcomes(*chunk, checked=False)[..., 0], active, noise)
+
+    def outcomes(self, active: Masks, noise: Noise, checked: bool = True) -> Array:
         """The outcome in each world, under each draw."""
         reads, moving = self.problem.reads, self.problem.parents
-        current: dict[str, _Cells] = {ROOT: {ROOT: (np.float64(1), EXACT)}}
-        background: dict[str, _Cells] = {ROOT: {ROOT: (np.float64(0), EXACT)}}
+        current: dict[str, _Values] = {ROOT: {ROOT: (scalar(1), EXACT)}}
+        background: dict[str, _Values] = {ROOT: {ROOT: (scalar(0), EXACT)}}
+        is_constant = checked and not self.slots
+        evaluate = partial(self._evaluate, noise=noise, checked=checked)
         with np.errstate(all="ignore"):
-            for node, finished in self._finished.items():
-                if node in self._constant_background:
-                    background[node] = self._constant_background[node]
+            for place, (node, finished) in enumerate(self._finished.items()):
+                if place % 128 == 0:
+                    check_clock()
+                if is_constant and node in self._resting:
+                    background[node] = self._resting[node]
                 else:
                     inputs = {key: x for parent in reads[node] for key, x in background[parent].items()}
-                    background[node] = self._evaluate(node, Scope(inputs, noise), None)
-                    if not self.slots:
-                        self._constant_background[node] = background[node]
+                    background[node] = evaluate(node, inputs, None)
+                    if is_constant:
+                        self._resting[node] = background[node]
                 if node in moving:
                     inputs = {}
                     for parent in reads[node]:
                         mask, resting = active.get((parent, node)), background[parent]
                         for key, number in current.get(parent, resting).items():
                             inputs[key] = number if mask is None else choose(mask, number, resting[key])
-                    current[node] = self._evaluate(node, Scope(inputs, noise), active)
+                    current[node] = evaluate(node, inputs, active)
                 for parent in finished:
                     del background[parent]
                     current.pop(parent, None)
@@ -159,28 +168,15 @@ class Worlds:
     @cached_property
     def is_linear(self) -> bool:
         """Whether every world is the background plus a sum over paths that no noise touches."""
-        problem = self.problem
-        degrees: dict[str, int] = {}
-
-        def of_leaf(leaf: Term) -> int:
-            # Noise counts as a variable too, so that it may be added but may not be a slope.
-            return degrees[leaf.name] if isinstance(leaf, Name) and leaf.name in degrees else 1
-
-        for node, term in problem.equations.items():
-            if node not in problem.parents:
-                degrees[node] = min(1, analysis.degree(term, of_leaf))
-            elif problem.reads[node] == (ROOT,) and not any(True for _ in analysis.slots(term)):
-                continue
-            elif analysis.degree(term, of_leaf) > 1:
-                return False
-        return True
+        return self.problem.functional not in RATIO_SCALES and analysis.is_linear(self.problem)
 
     @cached_property
     def _codes(self) -> dict[str, list[tuple[Cell, Code]]]:
         return compile_equations(self.problem.equations, self.source.inputs)
 
     @cached_property
-    def _constant_background(self) -> dict[str, _Cells]:
+    def _resting(self) -> dict[str, _Values]:
+        """The background, where no noise touches it."""
         return {}
 
     @cached_property
@@ -206,39 +202,48 @@ class Worlds:
             1, min(_CHUNK, 2 * MAX_FLOATS // ((3 if self.slots else 2) * most // 2 + 2 * len(self.slots) + 1))
         )
 
-    def _evaluate(self, node: str, scope: Scope, active: Masks | None) -> _Cells:
-        cells = {}
+    def _in_chunks(self, compute: Callable[[Masks, Noise], Array], active: Masks, noise: Noise) -> Array:
+        """One number for each world and batch, computed in chunks of bounded size."""
+        shape = np.broadcast_shapes(noise.shape, *{mask.shape for mask in active.values()})
+        pieces = -(-prod(shape) // self._chunk)
+        long_axes = [axis for axis in (-2, *range(-len(shape), -2)) if shape[axis] > 1]
+        if pieces == 1 or not long_axes:
+            return np.broadcast_to(compute(active, noise), shape[:-1])
+        axis = long_axes[0]
+        values, length = np.empty(shape[:-1]), max(1, shape[axis] // pieces)
+        later_axes = (slice(None),) * (-axis - 2)
+        for start in range(0, shape[axis], length):
+            piece = slice(start, start + length)
+            index = (..., piece, *later_axes, slice(None))
+            masks = {
+                edge: mask[index] if mask.ndim >= -axis and mask.shape[axis] > 1 else mask
+                for edge, mask in active.items()
+            }
+            values[(..., piece, *later_axes)] = self._in_chunks(
+                compute, masks, noise.take(piece) if axis == -2 else noise
+            )
+        return values
+
+    def _summaries(self, active: Masks, noise: Noise) -> Array:
+        with np.errstate(all="ignore"):
+            value = functionals.summarise(self.problem.functional, self.outcomes(active, noise), noise)
+        if self.problem.functional != "mean" and not np.isfinite(value).all():
+            faults = ~np.isfinite(value)[..., None] & active.get(NEEDED, True)
+            if faults.any():
+                raise Fault(self.problem, faults, active).in_functional()
+        return value
+
+    def _evaluate(
+        self, node: str, inputs: _Values, active: Masks | None, noise: Noise, checked: bool
+    ) -> _Values:
+        """A node's cells, in the background if no edges are ``active``."""
+        scope, cells = Scope(inputs, noise), {}
         for key, code in self._codes[node]:
-            number = code(scope)
-            if not np.isfinite(number[0]).all():
-                faults = ~np.isfinite(number[0]) & (active or {}).get(NEEDED, True)
+            value, _ = number = code(scope)
+            if checked and not np.isfinite(value).all():
+                faults = ~np.isfinite(value) & (active or {}).get(NEEDED, True)
                 if faults.any():
-                    raise self._undefined(node, number[0], faults, scope, active)
-            cells[key] = scope.values[key] = limited(number)
+                    fault = Fault(self.problem, faults, active, *(x for x, _ in inputs.values()))
+                    raise fault.in_equation(node, self.stated, value, inputs, self.source.inputs)
+            cells[key] = inputs[key] = limited(number)
         return cells
-
-    def _undefined(
-        self, node: str, value: Array, faults: Array, scope: Scope, active: Masks | None
-    ) -> UndefinedValue:
-        arrays = [value, *(number[0] for number in scope.values.values()), *(active or {}).values()]
-        shape = np.broadcast_shapes(*set(map(np.shape, arrays)))
-        place = np.unravel_index(np.argmax(np.broadcast_to(faults, shape)), shape)
-
-        def at(array: Array) -> Any:
-            return np.broadcast_to(array, shape)[place]
-
-        def named(key: Cell) -> str:
-            return key if isinstance(key, str) else self.problem.members[key[0]][key[1]]
-
-        show = self.source.inputs.show
-        inputs = [f"{named(key)} = {show(at(x))}" for key, (x, _) in scope.values.items() if key != ROOT]
-        edges = [edge for edge in self.problem.edges if active is not None and at(active.get(edge, True))]
-        changed = listed([end for start, end in edges if start == ROOT]) or "none"
-        shown = listed([f"{start} -> {end}" for start, end in edges if start != ROOT]) or "none"
-        fault = "overflows a float" if np.isinf(at(value)) else "is not a finite real number"
-        return UndefinedValue(
-            f"{self.stated.describe(node)} {fault}{' where ' * bool(inputs)}{listed(inputs)}"
-            f"{', for some of its noise' * any(True for _ in analysis.slots(self.problem.equations[node]))} "
-            f"(changed sources: {changed}; active edges: {shown}). "
-            "Guard the equation with `if`, or choose a change that keeps it defined in every mixed world."
-        )

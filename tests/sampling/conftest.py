@@ -1,9 +1,9 @@
 import pytest
 
-from symrsv.numeric import api
+from symrsv.numeric.routes import Routes
 
 
 @pytest.fixture
 def no_exact_methods(monkeypatch):
     """Makes ``auto`` work in floats, as it does where `rsv` has no quick answer."""
-    monkeypatch.setattr(api, "_solve_exactly", lambda *_: None)
+    monkeypatch.setattr(Routes, "exact", lambda *_: None)

@@ -47,17 +47,18 @@ def test_coverage_of_a_quantile():
 @pytest.mark.parametrize("chance", [0.003, 0.01, 0.03, 0.1])
 def test_few_events_are_covered(chance):
     samples = (np.random.default_rng(0).random((4000, 300)) < chance) * 1.0
-    moments = Moments.of(samples[samples.any(axis=1)], np.ones(samples.any(axis=1).sum()))
+    moments = Moments.of(samples[samples.any(axis=1)])
     assert np.mean(np.abs(moments.mean - chance) < 1.96 * moments.standard_error) > 0.93
 
 
 def test_moments_merge():
-    samples, unit = np.random.default_rng(0).exponential(size=(3, 50)), np.array([1, 1e-3, 5])
+    samples = np.random.default_rng(0).exponential(size=(3, 50)) * np.array([[1], [1e-3], [5]])
     merged, whole = (
-        Moments.of(samples[:, :7], unit) + Moments.of(samples[:, 7:], unit),
-        Moments.of(samples, unit),
+        Moments.of(samples[:, :7]) + Moments.of(samples[:, 7:]),
+        Moments.of(samples),
     )
-    assert (merged.mean, merged.cubes) == (pytest.approx(whole.mean), pytest.approx(whole.cubes))
+    assert merged.mean == pytest.approx(whole.mean)
+    assert merged.cubes * merged.unit**3 == pytest.approx(whole.cubes * whole.unit**3)
     assert merged.spread == pytest.approx(samples.std(axis=1))
 
 

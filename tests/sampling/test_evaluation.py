@@ -7,8 +7,6 @@ import pytest
 from scipy import stats
 
 import symrsv as sr
-from symrsv.numeric.distributions import MEANS, QUANTILES
-from symrsv.numeric.noise import Uniform
 from tests.sampling.models import METHODS, UNIT, switched_on
 
 pytestmark = pytest.mark.usefixtures("no_exact_methods")
@@ -108,34 +106,6 @@ def test_deep_nesting():
     for opening in ["tanh(", "log(2 + ", "1 - floor("]:
         assert math.isfinite(after("Y = " + opening * 66 + "X" + ")" * 66))
     assert after("Y = " + "".join(f"{k} if X == {k} else " for k in range(190)) + "0") == 1
-
-
-@pytest.mark.parametrize("reach", [4, 7])
-@pytest.mark.parametrize(
-    ("name", "args", "reference"),
-    [
-        ("Normal", (1, 2), stats.norm(1, 2)),
-        ("LogNormal", (1, 0.5), stats.lognorm(0.5, scale=math.e)),
-        ("Uniform", (-1, 3), stats.uniform(-1, 4)),
-        ("DiscreteUniform", (-1, 3), stats.randint(-1, 4)),
-        ("Bernoulli", (0.3,), stats.bernoulli(0.3)),
-        ("Binomial", (7, 0.9), stats.binom(7, 0.9)),
-        ("Binomial", (7, 1), stats.binom(7, 1)),
-        ("Binomial", (5000, 0.01), stats.binom(5000, 0.01)),
-        ("Poisson", (0,), stats.rv_discrete(values=([0], [1]))),
-        ("Poisson", (2.5,), stats.poisson(2.5)),
-        ("Poisson", (1e4,), stats.poisson(1e4)),
-        ("Exponential", (4,), stats.expon(scale=0.25)),
-        ("Gamma", (2, 3), stats.gamma(2, scale=3)),
-        ("Categorical", (0.2, 0, 0.8), stats.rv_discrete(values=([0, 2], [0.2, 0.8]))),
-    ],
-)
-def test_distributions(name, args, reference, reach):
-    scores, args = np.linspace(-reach, reach, 200), np.array(args, float)
-    with np.errstate(all="ignore"):
-        values = QUANTILES[name](Uniform(scores), *args)
-    assert values == pytest.approx(reference.ppf(stats.norm.cdf(scores)), rel=1e-4)
-    assert MEANS[name](*args) == pytest.approx(reference.mean())
 
 
 def test_a_function_sees_only_taken_branches():

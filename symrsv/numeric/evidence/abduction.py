@@ -4,183 +4,72 @@ Observations that share no noise are independent, so each *block* of them is han
 observations that are linear in normal noise are conditioned on in closed form. Each other one is solved for a
 draw that no earlier one reads, which leaves a likelihood for the rest. Accepting proposals in proportion to
 that likelihood gives independent draws without weights, so every estimator and functional works unchanged.
+
+Evidence may be explained best by noise that plain proposals never reach: a rare cause, or a value far in a
+tail. So the likelihood is searched as the outcome is for rare events, and the proposals get a `Tilt`.
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from flint import fmpq
-from networkx.utils import UnionFind
+from scipy.cluster.hierarchy import DisjointSet
 
-from symrsv.core.order import ancestors_first
-from symrsv.core.terms import Apply, Draw, Name, Term, names, rename, walk
+from symrsv.core.budget import check_clock
 from symrsv.errors import NotApplicable, TooLarge, UndefinedValue
-from symrsv.model.printer import show
 from symrsv.model.problem import Evidence
-from symrsv.numeric import analysis
-from symrsv.numeric.compiler import Inputs, difference
-from symrsv.numeric.distributions import DISCRETE
-from symrsv.numeric.evidence.inversion import LEVER, Observation, Scores, System
-from symrsv.numeric.noise import ROW, Array
+from symrsv.numeric.cells import finite_cells
+from symrsv.numeric.evidence.gaps import Gaps
+from symrsv.numeric.evidence.gaussian import Gaussian
+from symrsv.numeric.evidence.inversion import Observation
+from symrsv.numeric.inputs import Inputs
+from symrsv.numeric.noise import ROW, Array, Scores
+from symrsv.numeric.sampling.search import Search
+from symrsv.numeric.sampling.tilt import Tilt
 
 _PROPOSALS = 4096
 _PILOT_STEPS = 3_000_000
 _ENOUGH, _TOO_FEW = 500, 50
 """Acceptances in the pilot: where it stops, and below which its bound on the likelihood is not trusted."""
+_POINTS, _WALKERS = 1024, 64
+_POOR_RATE = 0.01
+_SURPRISE = 8
+"""A likelihood this many times the best of the plain proposals calls for a tilt."""
 
 
 def posterior_blocks(evidence: Evidence, inputs: Inputs, rng: np.random.Generator) -> list["Block"]:
-    gaps = _Gaps(evidence, inputs)
-    joined = UnionFind()
+    gaps = Gaps(evidence, inputs)
+    joined = DisjointSet([*evidence.observed, *frozenset().union(*gaps.slots.values())])
     for node in evidence.observed:
-        joined.union(node, *gaps.slots[node])
-    blocks: dict[object, list[str]] = {}
+        for slot in gaps.slots[node]:
+            joined.merge(node, slot)
+    blocks: dict[str | int, list[str]] = {}
     for node in evidence.observed:
         blocks.setdefault(joined[node], []).append(node)
     with np.errstate(all="ignore"):
         return [Block(gaps, nodes, rng) for nodes in blocks.values()]
 
 
-class _Gaps:
-    """The evidence's equations, where an observed node's children read its value and its own is its gap."""
-
-    def __init__(self, evidence: Evidence, inputs: Inputs) -> None:
-        self.observed, self.inputs = evidence.observed, inputs
-        self.equations: dict[str, Term] = {}
-        self.slots: dict[str, frozenset[int]] = {}
-        self.levers: dict[str, set[int]] = {}
-        """The slots that move each node strictly, whatever the others are."""
-        self.continuous: set[int] = set()
-        for node, term in evidence.equations.items():
-            term = rename(term, lambda name: self.observed.get(name.name, name))
-            self.levers[node] = self._levers(term)
-            for part in walk(term):
-                if isinstance(part, Draw) and part.distribution not in DISCRETE:
-                    self.continuous.add(part.slot)
-            self.equations[node] = difference(term, self.observed[node]) if node in self.observed else term
-            self.slots[node] = self._slots(self.equations[node])
-        self.reads = {node: names(term) for node, term in self.equations.items()}
-        self.degrees = System(self.equations, inputs).degrees(frozenset().union(*self.slots.values()))
-
-    def system(self, nodes: Iterable[str]) -> System:
-        order = ancestors_first(self.reads, nodes)
-        return System({node: self.equations[node] for node in order}, self.inputs)
-
-    def is_gaussian(self, node: str) -> bool:
-        return self.degrees[node] == 1
-
-    def size(self, node: str) -> float:
-        value = self.observed[node]
-        return abs(self.inputs.number(value)) if type(value) is fmpq else 1
-
-    def describe(self, nodes: list[str]) -> str:
-        shown = [f"{node} = {show(self.observed[node], decimals=True)}" for node in nodes[:8]]
-        return ", ".join(shown) + ", ..." * (len(nodes) > 8)
-
-    def _slots(self, term: Term) -> frozenset[int]:
-        return frozenset(analysis.slots(term)).union(*(self.slots[name] for name in names(term)))
-
-    def _levers(self, term: Term) -> set[int]:
-        match term:
-            case Name(name):
-                return self.levers[name]
-            case Draw("Normal" | "LogNormal", (_, fmpq() as spread), slot) if spread > 0:
-                return {slot}
-            case Draw("Uniform", (fmpq() as low, fmpq() as high), slot) if low < high:
-                return {slot}
-            case Draw("Exponential" | "Gamma", _, slot):
-                return {slot}
-            case Apply("*", args) if sum(type(arg) is not fmpq or arg == 0 for arg in args) > 1:
-                return set()
-            case Apply("+" | "*" | "neg" | "exp" | "log", args):
-                uses = Counter(slot for arg in args for slot in self._slots(arg))
-                return {slot for arg in args for slot in self._levers(arg) if uses[slot] == 1}
-        return set()
-
-
-@dataclass(frozen=True)
-class _Gaussian:
-    """Standard normal scores, given linear equations in them."""
-
-    slots: list[int]
-    mean: Array
-    known: Array
-    """Orthonormal rows that span the directions that the equations fix."""
-
-    @classmethod
-    def given(cls, gaps: _Gaps, nodes: list[str]) -> "_Gaussian":
-        slots = sorted(frozenset().union(*(gaps.slots[node] for node in nodes)))
-        points = np.hstack([np.zeros((len(slots), 1)), LEVER * np.eye(len(slots))])
-        values = gaps.system(nodes).evaluate(dict(zip(slots, points, strict=True)))
-        table = np.array([np.broadcast_to(values[node][0], len(slots) + 1) for node in nodes])
-        if np.isfinite(table).all():
-            offsets, slopes = table[:, 0], (table[:, 1:] - table[:, :1]) / LEVER
-            norms = np.linalg.norm(slopes, axis=1)
-            norms[norms == 0] = 1
-            left, strengths, right = np.linalg.svd(slopes / norms[:, None], full_matrices=False)
-            rank = np.count_nonzero(strengths > 1e-11)
-            mean = np.zeros(len(slots))
-            for _ in range(2):  # The second round recovers the last digits.
-                mean -= right[:rank].T @ (
-                    left[:, :rank].T @ ((slopes @ mean + offsets) / norms) / strengths[:rank]
-                )
-            sizes = (
-                np.abs(slopes) @ np.abs(mean)
-                + [gaps.size(node) for node in nodes]
-                + norms * slopes.any(axis=1)
-            )
-            if (np.abs(slopes @ mean + offsets) <= 1e-11 * sizes).all():
-                return cls(slots, mean, right[:rank])
-        raise _impossible(gaps, nodes)
-
-    def impose(self, scores: Scores) -> None:
-        prior = np.array([scores[slot] for slot in self.slots])
-        # einsum, unlike a threaded matrix product, gives the same digits in every process.
-        fixed = np.einsum("ks,kn->sn", self.known, np.einsum("ks,sn->kn", self.known, prior))
-        scores.update(zip(self.slots, self.mean[:, None] + (prior - fixed), strict=True))
-
-
 class Block:
-    """Observations that share noise, and the draws of that noise given them."""
+    """Observations that share noise, and the draws of that noise given them.
 
-    def __init__(self, gaps: _Gaps, nodes: list[str], rng: np.random.Generator) -> None:
+    A table of scores has one row for each of the ``slots``, and one column for each proposal.
+    """
+
+    def __init__(self, gaps: Gaps, nodes: list[str], rng: np.random.Generator) -> None:
         self.slots = sorted(frozenset().union(*(gaps.slots[node] for node in nodes)))
         self.proposals = max(64, min(_PROPOSALS, 2**21 // (1 + len(self.slots))))
         linear, self.observations = _order(gaps, nodes)
-        self.gaussian = _Gaussian.given(gaps, linear) if linear else None
-        proposal_steps = len(self.slots) * (0.02 + len(linear) / 1000) + sum(
-            o.steps for o in self.observations
-        )
+        self.gaussian = Gaussian.given(gaps, linear) if linear else None
+        self.is_linear = not self.observations
         self._check_reach(gaps, rng)
+        self.tilt = self._find_tilt(gaps, rng)
 
-        log_weights, matches, accepted, proposals = np.empty(0), np.empty((len(self.slots), 0)), 0.0, 0
-        while accepted < _ENOUGH and proposals * proposal_steps < _PILOT_STEPS:
-            scores, batch = self._propose(rng, self.proposals)
-            proposals += self.proposals
-            possible = batch > -np.inf
-            if not self.slots and not possible.any():
-                raise _impossible(gaps, nodes)
-            log_weights = np.concatenate([log_weights, batch[possible]])
-            matches = np.hstack(
-                [matches, scores[:, possible][:, : max(0, self.proposals - matches.shape[1])]]
-            )
-            self.log_bound = log_weights.max(initial=-np.inf)
-            accepted = np.exp(log_weights - self.log_bound).sum()
-            if not accepted and len(self.slots) == len(nodes) == 1 and self.observations[0].pivots:
-                raise _impossible(gaps, nodes)
-        if not accepted:
-            raise UndefinedValue(
-                f"None of {proposals:,} draws matched the observed {gaps.describe(nodes)}, so it is "
-                "impossible under the model, or too rare to sample. Check the values, or add noise."
-            )
-        if accepted < _TOO_FEW:
-            raise TooLarge(
-                f"The observed {gaps.describe(nodes)} is too unlikely to sample: about {accepted:.0f} of "
-                f"{proposals:,} draws match it. Check the values, or observe more of their parents."
-            )
-        self.rate = accepted / proposals
+        proposal_steps = len(self.slots) * (0.02 + len(linear) / 1000) + (self.tilt.steps if self.tilt else 0)
+        proposal_steps += sum(observation.steps for observation in self.observations)
+        matches, self.log_bound, self.rate = self._pilot(
+            gaps, nodes, rng, _PILOT_STEPS / max(proposal_steps, 0.1)
+        )
         self.steps = proposal_steps / self.rate
         """The work of one draw."""
         self.fixed = {
@@ -193,24 +82,66 @@ class Block:
         kept, log_bound, missing = [], self.log_bound, count
         while missing > 0:
             with np.errstate(all="ignore"):
-                scores, log_weights = self._propose(
+                table, log_weights = self._propose(
                     rng, min(self.proposals, int(1.1 * missing / self.rate) + 16)
                 )
             log_bound = max(log_bound, log_weights.max())
-            kept.append(
-                scores[:, rng.random(len(log_weights)) < np.exp(log_weights - log_bound)][:, :missing]
-            )
+            kept.append(table[:, rng.random(len(log_weights)) < np.exp(log_weights - log_bound)][:, :missing])
             missing -= kept[-1].shape[1]
         return dict(zip(self.slots, np.hstack(kept), strict=True))
 
-    def _check_reach(self, gaps: _Gaps, rng: np.random.Generator) -> None:
+    def _pilot(
+        self, gaps: Gaps, nodes: list[str], rng: np.random.Generator, most: float
+    ) -> tuple[Array, float, float]:
+        """Some scores that fit, the greatest log weight, and the share of proposals that it lets through."""
+        log_weights, matches, accepted, proposals = np.empty(0), np.empty((len(self.slots), 0)), 0.0, 0
+        is_solved = len(self.slots) == len(nodes) == 1 and any(each.pivots for each in self.observations)
+        while accepted < _ENOUGH and proposals < most:
+            table, batch = self._propose(rng, self.proposals)
+            proposals += self.proposals
+            possible = batch > -np.inf
+            log_weights = np.concatenate([log_weights, batch[possible]])
+            matches = np.hstack([matches, table[:, possible]])[:, : self.proposals]
+            accepted = np.exp(log_weights - log_weights.max(initial=-np.inf)).sum()
+            if not accepted and (is_solved or not self.slots):
+                raise gaps.impossible(nodes)
+        if not accepted:
+            raise UndefinedValue(
+                f"None of {proposals:,} draws matched the observed {gaps.describe(nodes)}, so it is "
+                "impossible under the model, or too rare to sample. Check the values, or add noise."
+            )
+        if accepted < _TOO_FEW:
+            raise TooLarge(
+                f"The observed {gaps.describe(nodes)} is too unlikely to sample: about {accepted:.0f} of "
+                f"{proposals:,} draws match it. Check the values, or observe more of their parents."
+            )
+        return matches, log_weights.max(), accepted / proposals
+
+    def _find_tilt(self, gaps: Gaps, rng: np.random.Generator) -> Tilt | None:
+        """A tilt toward the noise that explains the evidence, unless plain proposals do that well."""
+        solved = {each.pivots[0] for each in self.observations if len(each.pivots) == 1}
+        slots = [slot for slot in self.slots if slot not in solved]
+        if self.is_linear or not slots:
+            return None
+        search = Search(slots, finite_cells(gaps.equations.values(), gaps.inputs), rng)
+        log_likelihood = partial(self._log_likelihood, rng, slots)
+        plain = log_likelihood(search.plain(_POINTS))
+        points, _ = search.explore(_POINTS, spare=16 * _POINTS)
+        far = log_likelihood(points)
+        best = plain.max()
+        if far.max() <= best + np.log(_SURPRISE) and not np.exp(plain - best).mean() < _POOR_RATE:
+            return None
+        found = np.argsort(-far, kind="stable")[: min(np.count_nonzero(far > -np.inf), _POINTS // 4)]
+        return search.tilt(log_likelihood, points[:, found], far[found], _WALKERS) if len(found) else None
+
+    def _check_reach(self, gaps: Gaps, rng: np.random.Generator) -> None:
         for place, observation in enumerate(self.observations):
             node, pivots = observation.node, observation.pivots
             if not (observation.slots & gaps.continuous).difference(pivots) or gaps.levers[node] & set(
                 pivots
             ):
                 continue
-            table, log_weights = self._propose(rng, self.proposals, place)
+            table, log_weights = self._impose(rng, self._plain(rng, self.proposals), place)
             if observation.is_out_of_reach(
                 dict(zip(self.slots, table[:, log_weights > -np.inf], strict=True))
             ):
@@ -219,18 +150,37 @@ class Block:
                     "its noise with other observed nodes. Give it noise of its own, or observe fewer nodes."
                 )
 
-    def _propose(self, rng: np.random.Generator, count: int, stop: int | None = None) -> tuple[Array, Array]:
-        """Scores that fit the observations before ``stop``, one row a slot, and their log likelihoods."""
-        scores, log_weights = {slot: rng.standard_normal(count) for slot in self.slots}, np.zeros(count)
+    def _plain(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.standard_normal((len(self.slots), count))
+
+    def _log_likelihood(self, rng: np.random.Generator, slots: list[int], points: Array) -> Array:
+        table = self._plain(rng, points.shape[1])
+        table[np.searchsorted(self.slots, slots)] = points
+        return self._impose(rng, table)[1]
+
+    def _propose(self, rng: np.random.Generator, count: int) -> tuple[Array, Array]:
+        """Scores that fit the observations, and the logarithms of their weights."""
+        table = self._plain(rng, count)
+        if self.tilt is None:
+            return self._impose(rng, table)
+        log_ratios = self.tilt.redraw(rng, self.slots, table)
+        table, log_likelihoods = self._impose(rng, table)
+        return table, log_likelihoods + log_ratios
+
+    def _impose(self, rng: np.random.Generator, table: Array, stop: int | None = None) -> tuple[Array, Array]:
+        """The scores, changed to fit the observations before ``stop``, and their log likelihoods."""
+        scores, count = dict(zip(self.slots, table, strict=True)), table.shape[1]
         if self.gaussian:
-            self.gaussian.impose(scores)
+            scores |= self.gaussian.imposed(scores)
+        log_weights = np.zeros(count)
         for observation in self.observations[:stop]:
+            check_clock()
             log_weights += observation.impose(rng, scores, count)
         table = np.array([scores[slot] for slot in self.slots]).reshape(len(self.slots), count)
         return table, np.where(np.isnan(log_weights), -np.inf, log_weights)
 
 
-def _order(gaps: _Gaps, nodes: list[str]) -> tuple[list[str], list[Observation]]:
+def _order(gaps: Gaps, nodes: list[str]) -> tuple[list[str], list[Observation]]:
     """The nodes to condition on in closed form; then the others, with pivots that no earlier one reads."""
     readers = Counter(slot for node in nodes for slot in gaps.slots[node])
     left, observations = nodes[::-1], []
@@ -257,10 +207,3 @@ def _order(gaps: _Gaps, nodes: list[str]) -> tuple[list[str], list[Observation]]
         left.remove(node)
         readers.subtract(gaps.slots[node])
     return left, observations[::-1]
-
-
-def _impossible(gaps: _Gaps, nodes: list[str]) -> UndefinedValue:
-    return UndefinedValue(
-        f"The observed {gaps.describe(nodes)} is impossible under the model. "
-        "Check the values, or add noise to the equations."
-    )

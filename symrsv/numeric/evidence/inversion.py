@@ -9,18 +9,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import log, pi
-from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
 
-from symrsv.core.terms import Draw, Name, Term
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.distributions.definition import located
+from symrsv.core.distributions.normal import STANDARD_NORMAL
+from symrsv.core.terms import Apply, Draw, Name, Term
+from symrsv.exact.degree import degree
 from symrsv.numeric import analysis
 from symrsv.numeric.arithmetic import Number, limited
-from symrsv.numeric.compiler import Code, Inputs, Scope, compile_equations
-from symrsv.numeric.noise import ROW, Array, Noise
-
-Scores = dict[int, Array]
+from symrsv.numeric.cells import log_probability_between, scores_between
+from symrsv.numeric.compiler import compile_equations
+from symrsv.numeric.inputs import Inputs
+from symrsv.numeric.noise import ROW, Array, Noise, Scores
+from symrsv.numeric.scope import Code, Scope
 
 LEVER = 2.0**30
 """A line's slope is read from points this far apart, so that its offset costs no digits."""
@@ -38,7 +41,7 @@ class System:
         self.equations, self.inputs = equations, inputs
         self.steps = sum(map(analysis.nanoseconds, equations.values())) / 500
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_codes"}
 
     @cached_property
@@ -51,17 +54,25 @@ class System:
             scope.values[key] = limited(code(scope))
         return scope.values
 
-    def degrees(self, variables: frozenset[int]) -> dict[str, int]:
-        """Each node's degree in the scores of these slots."""
-        degrees: dict[str, int] = {}
+    def degrees(self, variables: frozenset[int]) -> dict[str, int | None]:
+        """Each node's degree in the scores of these slots, or None if it is no polynomial in them."""
+        degrees: dict[str, int | None] = {}
 
-        def of_leaf(leaf: Term) -> int:
+        def of_leaf(leaf: Term) -> int | None:
             if isinstance(leaf, Name):
                 return degrees[leaf.name]
-            return leaf.slot in variables if isinstance(leaf, Draw) else 2 * (ROW in variables)
+            if not isinstance(leaf, Draw):
+                return None if ROW in variables else 0
+            distribution = DISTRIBUTIONS[leaf.distribution]
+            args, own = [degree(arg, of_leaf) for arg in leaf.args], int(leaf.slot in variables)
+            if distribution.standard is STANDARD_NORMAL and distribution.from_standard is located:
+                location, scale = args
+                return None if location is None or scale is None else max(location, scale + own)
+            return None if own or any(arg != 0 for arg in args) else 0
 
         for node, term in self.equations.items():
-            degrees[node] = analysis.degree(term, of_leaf)
+            plain = term.args[0] if isinstance(term, Apply) and term.op == "snap" else term
+            degrees[node] = degree(plain, of_leaf)
         return degrees
 
 
@@ -84,7 +95,7 @@ class _Zeros:
         rows = np.arange(len(ends))
         low, high = self.low[rows, places], self.high[rows, places]
         is_point = low == high
-        scores = low if is_point.all() else np.where(is_point, low, _between(rng, low, high))
+        scores = low if is_point.all() else np.where(is_point, low, scores_between(rng, low, high))
         return scores, np.broadcast_to(top[:, 0] + np.log(ends[:, -1]), count), is_point
 
 
@@ -97,7 +108,7 @@ class Observation:
         self.system, self.slots, self.pivots, self.continuous = system, slots, pivots, continuous
         self.node = next(reversed(list(system.equations)))
         self.log_resolution = log(_RESOLUTION * (size or 1))
-        self.is_affine = {pivot: system.degrees(frozenset([pivot]))[self.node] <= 1 for pivot in pivots}
+        self.is_affine = {pivot: system.degrees(frozenset([pivot]))[self.node] in (0, 1) for pivot in pivots}
         alone = len(slots) == 1
         inner = np.linspace(-8, 8, 4097 if alone else 65 if continuous else 17)
         outer = (
@@ -169,54 +180,52 @@ class Observation:
         return _Zeros(root - reach, root + reach, np.where(np.isnan(log_mass), -np.inf, log_mass))
 
     def _grid_zeros(self, pivot: int, others: Scores) -> _Zeros:
-        """The gap is taken to be monotone between neighbouring points of the grid."""
+        """The zeros in each step of the grid, over which the gap is taken to be monotone.
+
+        A step is all zeros if both its ends are, and has none if they have one sign. The others are searched.
+        """
         gaps = self.gap({slot: score[:, None] for slot, score in others.items()} | {pivot: self.grid[None]})
         left, right = gaps[:, :-1], gaps[:, 1:]
         low, high = (np.broadcast_to(ends, left.shape).copy() for ends in (self.grid[:-1], self.grid[1:]))
-        inside = (left == 0) & (right == 0)
-        log_mass = np.where(inside, _log_between(self.grid[:-1], self.grid[1:]), -np.inf)
-        crossed = np.nonzero((np.sign(left) * np.sign(right) <= 0) & ~inside)
-        context = {slot: score[crossed[0]] for slot, score in others.items()}
-        left, right = left[crossed], right[crossed]
+        all_zeros = (left == 0) & (right == 0)
+        log_mass = np.where(all_zeros, log_probability_between(self.grid[:-1], self.grid[1:]), -np.inf)
 
-        # Row 0 closes in on the first zero in the cell, and row 1 on the last.
-        below, above = np.stack([low[crossed]] * 2), np.stack([high[crossed]] * 2)
-        direction = np.sign(right - left)
+        steps = np.nonzero((np.sign(left) * np.sign(right) <= 0) & ~all_zeros)
+        context = {slot: score[steps[0]] for slot, score in others.items()}
+        first, last = self._bisect(pivot, context, low[steps], high[steps], np.sign(right - left)[steps])
+        nearer_end = np.minimum(np.abs(left), np.abs(right))[steps]
+        found = self._weigh(pivot, context, first, last, nearer_end)
+        low[steps], high[steps], log_mass[steps] = found.low, found.high, found.log_mass
+        return _Zeros(low, high, log_mass)
+
+    def _bisect(
+        self, pivot: int, context: Scores, low: Array, high: Array, direction: Array
+    ) -> tuple[Array, Array]:
+        """The first score at which the gap has reached 0, and the last at which it has not passed 0."""
+        below, above = np.stack([low, low]), np.stack([high, high])
         for _ in range(_BISECTIONS):
             middle = (below + above) / 2
             rising = direction * self.gap(context | {pivot: middle})
             passed = np.stack([rising[0] >= 0, rising[1] > 0])
             below, above = np.where(passed, below, middle), np.where(passed, middle, above)
-        first, last = above[0], below[1]
+        return above[0], below[1]
+
+    def _weigh(self, pivot: int, context: Scores, first: Array, last: Array, nearer_end: Array) -> _Zeros:
+        """What lies from ``first`` to ``last``: an interval of zeros, a lone root, or a jump across 0.
+
+        ``nearer_end`` is the gap's size at the end of the grid's step where it is smaller.
+        """
         centre = (first + last) / 2
-        miss = np.abs(self.gap(context | {pivot: centre}))
         is_point = self.continuous & (last - first < _POINT * (1 + np.abs(centre)))
+        is_zero = np.abs(self.gap(context | {pivot: centre})) <= 1e-9 * is_point * nearer_end
         # A root on a point of the grid is found from both sides.
-        point = self._log_point(centre, self._slope(context | {pivot: centre}, pivot))
-        point -= log(2) * ((left == 0) | (right == 0))
-        found = np.where(is_point, point, _log_between(first, last))
-        real = miss <= 1e-9 * is_point * np.minimum(np.abs(left), np.abs(right))
-        log_mass[crossed] = np.where(real & ~np.isnan(found), found, -np.inf)
-        low[crossed], high[crossed] = np.where(is_point, centre, first), np.where(is_point, centre, last)
-        return _Zeros(low, high, log_mass)
+        point = self._log_point(centre, self._slope(context | {pivot: centre}, pivot)) - log(2) * (
+            nearer_end == 0
+        )
+        log_mass = np.where(is_point, point, log_probability_between(first, last))
+        log_mass = np.where(is_zero & ~np.isnan(log_mass), log_mass, -np.inf)
+        return _Zeros(np.where(is_point, centre, first), np.where(is_point, centre, last), log_mass)
 
     def _log_point(self, root: Array, slope: Array) -> Array:
         log_density = -(root * root + log(2 * pi)) / 2 - np.log(np.maximum(np.abs(slope), 1e-300))
         return log_density + self.log_resolution
-
-
-def _lower_tail(low: Array, high: Array) -> tuple[Array, Array, Array]:
-    """An interval, mirrored if need be into the half where log_ndtr is accurate: its sign and two ends."""
-    flip = low > 0
-    return np.where(flip, -1, 1), log_ndtr(np.where(flip, -high, low)), log_ndtr(np.where(flip, -low, high))
-
-
-def _log_between(low: Array, high: Array) -> Array:
-    _, start, end = _lower_tail(low, high)
-    return end + np.log(-np.expm1(start - end))
-
-
-def _between(rng: np.random.Generator, low: Array, high: Array) -> Array:
-    sign, start, end = _lower_tail(low, high)
-    scores = sign * ndtri_exp(end + np.log1p(rng.random(len(low)) * np.expm1(start - end)))
-    return np.clip(scores, low, high)

@@ -19,9 +19,13 @@ class Cost:
         floats = max(self.floats, other.floats)
         return Cost(self.per_sample + other.per_sample, self.per_batch + other.per_batch, floats)
 
+    def fits(self, steps: float) -> bool:
+        """Whether a few samples are within the budget."""
+        return self.per_batch + 4 * self.per_sample <= steps and self.floats <= _MOST_FLOATS
+
     def check(self, steps: float, reason: str) -> None:
-        """Refuse work of which even a few samples are past the budget."""
-        if self.per_batch + 4 * self.per_sample > steps or self.floats > _MOST_FLOATS:
+        """Refuse work that does not fit. ``reason`` says what is large."""
+        if not self.fits(steps):
             raise TooLarge(
                 f"{reason}. That is past the budget of about {steps / STEPS_PER_SECOND:g} s, or 1 GB. "
                 "Try `rsv`, ask for edges nearer the sources with edges=, merge nodes with groups=, "

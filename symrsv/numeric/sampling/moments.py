@@ -7,12 +7,15 @@ from scipy.special import ndtri, stdtrit
 
 from symrsv.numeric.noise import Array
 
+_LEAST_UNIT = 1e-300
+
 
 @dataclass(frozen=True)
 class Moments:
     """For each quantity, its samples' mean and the sums of their squared and cubed deviations.
 
-    Deviations are in the quantity's ``unit``, so that their cubes neither overflow nor vanish.
+    Deviations are in the quantity's ``unit``, about the largest of them, so that their cubes neither
+    overflow nor vanish.
     """
 
     count: int
@@ -22,24 +25,31 @@ class Moments:
     unit: Array
 
     @classmethod
-    def of(cls, samples: Array, unit: Array) -> "Moments":
+    def of(cls, samples: Array) -> "Moments":
         """The moments of each row."""
-        shifted = samples - samples[:, :1]
-        shift = shifted.mean(axis=1)
-        deviations = (shifted - shift[:, None]) / unit[:, None]
+        deviations = samples - samples[:, :1]
+        shift = deviations.mean(axis=1)
+        deviations -= shift[:, None]
+        unit = np.maximum(np.ptp(deviations, axis=1), _LEAST_UNIT)
+        deviations /= unit[:, None]
         squares = deviations * deviations
-        cubes = (squares * deviations).sum(axis=1)
+        cubes = np.einsum("ij,ij->i", squares, deviations)
         return cls(samples.shape[1], samples[:, 0] + shift, squares.sum(axis=1), cubes, unit)
 
     def __add__(self, other: "Moments") -> "Moments":
         # Pébay's formulas for merging central moments.
         a, b = self.count, other.count
         n, step = a + b, other.mean - self.mean
-        gap = step / self.unit
-        squares = self.squares + other.squares + gap**2 * (a * b / n)
-        cubes = self.cubes + other.cubes + gap**3 * (a * b * (a - b) / n**2)
-        cubes += 3 * gap * (a * other.squares - b * self.squares) / n
-        return Moments(n, self.mean + step * (b / n), squares, cubes, self.unit)
+        unit = np.maximum.reduce([self.unit, other.unit, np.abs(step)])
+        first, second, gap = self._in(unit), other._in(unit), step / unit
+        squares = first.squares + second.squares + gap**2 * (a * b / n)
+        cubes = first.cubes + second.cubes + gap**3 * (a * b * (a - b) / n**2)
+        cubes += 3 * gap * (a * second.squares - b * first.squares) / n
+        return Moments(n, self.mean + step * (b / n), squares, cubes, unit)
+
+    def _in(self, unit: Array) -> "Moments":
+        ratio = self.unit / unit
+        return Moments(self.count, self.mean, self.squares * ratio**2, self.cubes * ratio**3, unit)
 
     @property
     def spread(self) -> Array:

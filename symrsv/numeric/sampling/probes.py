@@ -1,142 +1,152 @@
-"""A look at a few worlds ahead of a run, for the errors that the samples' own spread cannot show.
+"""A look at a few worlds ahead of a run, for what the samples' own spread cannot show.
 
-Those are rounding, events too rare to have been drawn, and a quantile that lies too near a jump.
+That is rounding, events too rare to be drawn, and a quantile that lies too near a jump. The look also sets
+how the noise is drawn: the tilt toward rare events, and the size of a batch.
 """
 
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
-from symrsv.errors import Error
-from symrsv.model.problem import ROOT, Quantile
+from symrsv.errors import TooLarge
+from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Problem, Quantile
+from symrsv.numeric import functionals
 from symrsv.numeric.arithmetic import ROUNDING
-from symrsv.numeric.functionals import unresolved_jump
-from symrsv.numeric.noise import ROW, Array, Noise
-from symrsv.numeric.sampling.costs import Cost
-from symrsv.numeric.sampling.moments import Moments
+from symrsv.numeric.noise import SALT, Array, Noise
+from symrsv.numeric.sampling.rare import tilt_toward_rare_events
 from symrsv.numeric.worlds import Masks, Worlds
 
-_TAILS = 10.0 ** -np.arange(2, 13)
-"""How far into each draw's tails to look."""
-_WORLDS, _DRAWS, _SLOTS = 16, 64, 32
-_OUTLIER = 20
-"""A value this many times the usual reach is an event of its own, which the spread does not account for."""
-_RULE_OF_THREE = 3 / 1.96
-"""An event that n samples never met has a probability below 3/n, with 95% confidence."""
+_SOURCE_WORLDS, _PATH_WORLDS = 8, 8
+_DRAWS, _SALTS = 64, 16
 _LARGEST_BATCH = 2**18
+_PILOT_BATCH = 4096
+_RELATIVE_VARIANCE = 1e-3
+"""That of a batch's mean on a ratio scale. The bias that is left in its logarithm is about its square."""
 
 
 @dataclass(frozen=True)
 class Probe:
-    size: float
-    """The largest value, which sets the rounding error."""
+    """What a look at some worlds found, in the functional's units."""
+
+    rounding: float
+    """The rounding error of a difference of worlds."""
     reach: float
     """How far a world usually lies from the background."""
-    outliers: Array
-    """How far one can lie where a draw is out in each of the tails."""
+    unseen: float
+    """The size of an event that was found, but that even a tilt seldom draws."""
     jump: float
+    """For a quantile, the size of a jump so near its level that a batch cannot tell the side."""
 
 
-class Doubts:
-    """For each of ``count`` quantities, what probes found."""
+def probe(worlds: Worlds, active: Masks, rng: np.random.Generator, steps: float, count: int) -> Probe:
+    """Look at the ``active`` worlds, the background first, and fit the way that noise is drawn to them.
 
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self.size, self.event, self.jump = np.zeros((3, count))
-        self.outliers = np.zeros((count, len(_TAILS)))
-        self.outlier_means = np.zeros_like(self.outliers)
-
-    def add(self, row: int, probe: Probe, leverage: float) -> None:
-        """``leverage`` is the share of an event's size that a sample takes on: 0 if samples cannot differ."""
-        self.size[row] += probe.size
-        if leverage:
-            self.event[row] += leverage * probe.reach
-            self.outliers[row] += leverage * probe.outliers
-            # An event first met at one tail is at most as likely as the tail before it.
-            self.outlier_means[row] += 10 * _TAILS * probe.outliers
-            self.jump[row] += probe.jump / 2
-
-    def sampling_errors(self, moments: Moments) -> Array:
-        """The errors that more samples would reduce."""
-        unseen = _RULE_OF_THREE / moments.count
-        never_differed = moments.spread <= 64 * ROUNDING * self.size
-        errors = np.where(never_differed, unseen * self.event, moments.standard_error)
-        return np.maximum(errors, np.minimum(self.outlier_means, unseen * self.outliers).max(axis=1))
-
-    def settled(self, means: Array, errors: Array) -> tuple[Array, Array]:
-        """The final values and errors, given the errors that more samples would reduce."""
-        rounding = 4 * ROUNDING * self.size
-        # A value that was not sampled keeps its error of 0, unless a much larger one has swamped its digits.
-        shows = (errors > 0) | (rounding > 1e-6 * np.maximum(np.abs(means), 1))
-        errors = np.hypot(np.maximum(errors, rounding * shows), self.jump)
-        return np.where((errors > 0) & (np.abs(means) <= rounding), 0, means), errors
+    The run has ``steps`` of work, and needs about ``count`` worlds for each sample.
+    """
+    functional, jump, unseen = worlds.problem.functional, 0.0, 0.0
+    if worlds.is_sampled and isinstance(functional, Quantile):
+        jump = _settle_jumps(worlds, float(functional.level), active, rng, steps, count)
+    elif worlds.is_sampled:
+        unseen = tilt_toward_rare_events(worlds, active, rng, steps)
+        if functional in RATIO_SCALES:
+            _settle_ratio_batch(worlds, active, rng)
+    values = np.atleast_2d(worlds.values(active, worlds.draw(rng, max(1, _DRAWS // worlds.batch))))
+    with np.errstate(all="ignore"):
+        size, reach = float(np.abs(values).max()), float(np.abs(values - values[0]).max())
+        rounding = functionals.moved_by(functional, values, simulated_rounding(worlds, active, rng))
+        unseen = functionals.moved_by(functional, values, unseen)
+    return Probe(4 * ROUNDING * size + rounding, reach or size or 1.0, unseen, jump)
 
 
-def probe(worlds: Worlds, rng: np.random.Generator) -> Probe:
-    noise = worlds.draw(rng, max(1, _DRAWS // worlds.batch))
-    values = np.atleast_2d(worlds.values(_partly_changed(worlds, rng, _WORLDS), noise))
-    size, reach = float(np.abs(values).max()), float(np.abs(values - values[0]).max())
-    tails = _tail_reach(worlds, rng)
-    return Probe(size, reach or size or 1.0, np.where(tails > _OUTLIER * reach, tails, 0), worlds.jump)
+def telling_worlds(problem: Problem, games: Collection[str], rng: np.random.Generator) -> Masks:
+    """The background, the foreground, and some of the worlds that the ``games`` of a flow need.
+
+    In some, only a share of the sources has changed. In the others, each node on a random path from the root
+    has only some of its edges active.
+    """
+    children, sources = problem.children, [(ROOT, source) for source in problem.children[ROOT]]
+    idle: list[frozenset[Edge]] = [frozenset(sources), frozenset()]
+    for share in np.linspace(0, 1, _SOURCE_WORLDS)[1:-1]:
+        idle.append(frozenset(edge for edge in sources if rng.random() < share))
+    for _ in range(_PATH_WORLDS if sources else 0):
+        node, edges = ROOT, []
+        while ends := [end for end in children[node] if node in games]:
+            following, share, is_last = ends[rng.integers(len(ends))], rng.random(), rng.random() < 0.25
+            if len(ends) > 1:
+                edges += [
+                    (node, end) for end in ends if rng.random() < share and (is_last or end != following)
+                ]
+                if is_last and node != ROOT:
+                    break
+            node = following
+        idle.append(frozenset(edges))
+    idle = list(dict.fromkeys(idle))
+    masks = {edge: np.ones((len(idle), 1, 1), bool) for edge in frozenset().union(*idle)}
+    for place, world in enumerate(idle):
+        for edge in world:
+            masks[edge][place] = False
+    return masks
 
 
-def settle_jumps(worlds: Worlds, rng: np.random.Generator, steps: float, count: int) -> None:
-    """Enlarge a quantile's batch until it tells the side of each jump, while ``count`` worlds stay cheap."""
-    functional = worlds.problem.functional
-    if not (isinstance(functional, Quantile) and worlds.is_sampled):
-        return
-    batch = Cost(worlds.steps(2) + worlds.draw_steps, 0, worlds.batch * (8 + len(worlds.slots)))
-    batch.check(steps, f"The {functional} takes {worlds.batch:,} draws of the noise in each world")
-    active = _partly_changed(worlds, rng, _WORLDS)
-    chosen = [{edge: mask[place] for edge, mask in active.items()} for place in range(_WORLDS)]
-    games = [(node, ends) for node, ends in worlds.problem.children.items() if node != ROOT and len(ends) > 1]
-    for place in range(2 * _WORLDS if games else 0):
-        node, ends = games[place % len(games)]
-        chosen.append({(node, end): np.array([[rng.random() < 0.5]]) for end in ends})
+def simulated_rounding(worlds: Worlds, active: Masks, rng: np.random.Generator) -> float:
+    """How far rounding moves an outcome: for a mean, its difference from the background's."""
+    shape = (_SALTS * (4 if worlds.random_slots else 1), 1)
+    scores = dict(worlds.source.draw(rng, worlds.slots, shape).scores)
+    salts = rng.integers(2**64, size=shape, dtype=np.uint64)
+    plain, shaken = (
+        np.atleast_2d(worlds.unchecked_outcomes(active, Noise(given, shape)))
+        for given in (scores, scores | {SALT: salts})
+    )
+    errors = shaken - plain
+    if worlds.problem.functional == "mean":
+        errors = errors - errors[0]
+    is_defined = np.isfinite(plain)
+    largest = np.abs(plain[is_defined]).max(initial=0)
+    # Where rounding can make a value undefined, none of its digits is sure.
+    errors = np.where(is_defined, np.where(np.isfinite(errors), np.abs(errors), largest), 0)
+    worst = errors.max()
+    return float(worst and 2 * worst * np.sqrt(((errors / worst) ** 2).mean(axis=1)).max())
+
+
+def _settle_jumps(
+    worlds: Worlds, level: float, active: Masks, rng: np.random.Generator, steps: float, count: int
+) -> float:
+    """Enlarge a quantile's batch until it tells the side of each jump, or give the size of the one left."""
     first = worlds.batch
     while True:
-        noise, jump = worlds.draw(rng, 1), 0.0
-        for world in chosen:
-            # The run itself reports an undefined world, if it needs that one.
-            with suppress(Error):
-                outcomes = np.broadcast_to(worlds.outcomes(world, noise), noise.shape)
-                jump = max(jump, unresolved_jump(outcomes, float(functional.level)).item())
+        noise = worlds.draw(rng, 1)
+        jump = max(
+            functionals.unresolved_jump(row, level).item() for row in _each_world(worlds, active, noise)
+        )
         if not jump:
-            return
+            return 0
         if 8 * worlds.batch > _LARGEST_BATCH or 2000 * (worlds.steps(count) + worlds.draw_steps) > steps:
-            worlds.batch, worlds.jump = first, jump
-            return
+            worlds.batch = first
+            return jump
         worlds.batch *= 8
 
 
-def _partly_changed(worlds: Worlds, rng: np.random.Generator, count: int) -> Masks:
-    """Worlds from the background to the foreground, in which ever more of the sources have changed."""
-    share = np.linspace(0, 1, count)
-    return {(ROOT, end): (rng.random(count) < share)[:, None, None] for end in worlds.problem.children[ROOT]}
+def _settle_ratio_batch(worlds: Worlds, active: Masks, rng: np.random.Generator) -> None:
+    """Make a batch large enough that its mean is near the true one, against which its logarithm bends."""
+    functional, worlds.batch = worlds.problem.functional, _PILOT_BATCH
+    noise, spread = worlds.draw(rng, 1), 0.0
+    for outcomes in _each_world(worlds, active, noise):
+        terms = functionals.mean_terms(outcomes, noise)
+        mean = terms.mean()
+        # The run itself reports a mean that is out of range.
+        if mean > 0 and (slope := functionals.slope(functional, mean)) > 0 and np.isfinite(slope):
+            spread = max(spread, float((terms * slope).var()))
+    if spread > 10 * _RELATIVE_VARIANCE * _LARGEST_BATCH:
+        raise TooLarge(
+            f"The mean of {worlds.problem.outcome} is too small beside its spread for its {functional} to be "
+            'sampled. Use functional="mean", or `rsv`.'
+        )
+    worlds.batch = int(min(64 + spread / _RELATIVE_VARIANCE, _LARGEST_BATCH))
 
 
-def _tail_reach(worlds: Worlds, rng: np.random.Generator) -> Array:
-    """For each tail, the most that the change moves the functional's summand with one draw out there."""
-    functional, reach = worlds.problem.functional, np.zeros(len(_TAILS))
-    free = [slot for slot in worlds.random_slots if slot != ROW and worlds.source.is_prior([slot])]
-    if not free or isinstance(functional, Quantile):
-        return reach
-    pinned = np.repeat(rng.permutation(free)[:_SLOTS], 8)
-    usual = worlds.source.draw(rng, worlds.slots, (1, len(pinned))).scores
-    extremes = np.resize([1, -1], len(pinned)) * ndtri(_TAILS / 2)[:, None]
-    active = _partly_changed(worlds, rng, 3)
-    # An equation may be undefined far out, as the log of a normal is, and serve well short of there.
-    for depth in range(len(_TAILS), 0, -3):
-        scores = {
-            slot: np.where(pinned == slot, extremes[:depth], usual[slot]) for slot in set(pinned.tolist())
-        }
-        with suppress(Error), np.errstate(all="ignore"):
-            outcomes = worlds.outcomes(active, Noise({**usual, **scores}))
-            outcomes = np.broadcast_to(outcomes, (3, depth, len(pinned)))
-            if functional == "variance":
-                outcomes = (outcomes - np.median(outcomes[:, :1], axis=-1, keepdims=True)) ** 2
-            reach[:depth] = np.nan_to_num(np.abs(outcomes - outcomes[0]).max(axis=(0, 2)))
-            break
-    return reach
+def _each_world(worlds: Worlds, active: Masks, noise: Noise) -> Iterator[Array]:
+    """The outcomes under one large batch, a world at a time."""
+    for place in range(max(map(len, active.values()), default=1)):
+        outcomes = worlds.outcomes({edge: mask[place] for edge, mask in active.items()}, noise)
+        yield np.broadcast_to(outcomes, noise.shape)

@@ -1,12 +1,13 @@
 """The run loop: seeds, batches, stopping, executors and the progress bar.
 
 The batches' sizes and seeds are fixed ahead, work is counted in steps and not in seconds, and results are
-merged in order. So one seed gives the same numbers however the batches are spread over processes.
+merged in order. So one seed gives the same numbers however the batches are spread over processes. The
+CPU clock ends a run only where that count was far too low, as for a slow function.
 """
 
 import os
 import pickle
-import warnings
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -14,17 +15,19 @@ from concurrent.futures import Executor, Future
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
-from math import isfinite
 from numbers import Integral, Real
+from typing import NamedTuple
 
 import numpy as np
 
-from symrsv.core.budget import DEFAULT_SECONDS, QUIET_SECONDS, STEPS_PER_SECOND, Budget, is_watched
-from symrsv.errors import ModelError, UndefinedValue
+from symrsv.core.budget import DEFAULT_SECONDS, STEPS_PER_SECOND, Budget
+from symrsv.core.progress import QUIET_SECONDS, is_watched
+from symrsv.errors import ModelError, TooLarge
+from symrsv.numeric.faults import Overflow
 from symrsv.numeric.noise import Array
 from symrsv.numeric.sampling.costs import Cost
+from symrsv.numeric.sampling.doubts import Doubts
 from symrsv.numeric.sampling.moments import Moments
-from symrsv.numeric.sampling.probes import Doubts
 
 LEAST_SAMPLES = 32
 """Fewer do not tell their own spread well enough to stop on."""
@@ -32,6 +35,8 @@ _DEFAULT_PRECISION = 1e-3
 _DEFAULT_STEPS = 2 * STEPS_PER_SECOND
 _FIRST_BATCH_STEPS = 10_000
 _BATCH_STEPS = 100_000
+_LATE, _GRACE_SECONDS = 1.4, 0.3
+_PICKLING_ERRORS = pickle.PicklingError, AttributeError, TypeError
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,7 @@ class Options:
             )
         if self.progress not in (True, False, None, "auto"):
             raise ModelError(f'progress is True, False or "auto", not {self.progress!r}.')
-        Budget(self.budget)
+        self.clock()
 
     @cached_property
     def entropy(self) -> int:
@@ -71,6 +76,11 @@ class Options:
     @property
     def steps(self) -> float:
         return self.budget * STEPS_PER_SECOND
+
+    def clock(self) -> Budget:
+        """The budget within which the whole call runs."""
+        advice = "Ask for fewer edges with edges=, merge nodes with groups=, or raise the budget."
+        return Budget(self.budget, advice=advice, progress=False)
 
     def preparation(self) -> np.random.Generator:
         """The random numbers for the work that comes before the samples."""
@@ -90,45 +100,71 @@ class Sampler(ABC):
 
 @dataclass(frozen=True)
 class Result:
+    """Each quantity's value and error."""
+
     means: list[float]
     errors: list[float]
     samples: int
+    warning: str = ""
+    """Why the errors are larger than was asked for, if they are."""
+    is_blurred: bool = False
+    """Whether rounding has taken digits that the run would otherwise have had."""
+
+
+class _Batch(NamedTuple):
+    moments: Moments
+    seconds: float
 
 
 def run(sampler: Sampler, options: Options) -> Result:
     """Sample until the options say to stop."""
-    if not sampler.cost.per_sample:
-        means = _run_batch(sampler, options.entropy, 1, 1).mean
-        means, errors = sampler.doubts.settled(means, np.zeros_like(means))
-        return Result(means.tolist(), errors.tolist(), 0)
-    moments, spent, finished = None, 0.0, False
-    with closing(_batches(sampler, options)) as batches, closing(_Progress(options.progress)) as progress:
-        for batch in batches:
-            moments = batch if moments is None else moments + batch
-            spent += sampler.cost.per_batch + batch.count * sampler.cost.per_sample
-            if moments.count < 2:
-                continue
-            errors = sampler.doubts.sampling_errors(moments)
-            done = _fraction_done(options, moments, errors, spent)
-            progress.show(max(done, spent / options.steps), moments.count, errors[:-1].max())
-            if (finished := done >= 1) or spent >= options.steps:
-                break
-    assert moments is not None
-    means, errors = sampler.doubts.settled(moments.mean, errors)
-    reached = f"after {moments.count:,} samples, with standard errors up to {errors[:-1].max():.2g}"
+    doubts = sampler.doubts
+    if sampler.cost.per_sample:
+        moments, finished = _sample(sampler, options)
+        means, errors, count = moments.mean, doubts.sampling_errors(moments), moments.count
+    else:
+        means = _run_batch(sampler, options.entropy, 1, 1).moments.mean
+        errors, count, finished = np.zeros_like(means), 0, True
+    is_blurred = doubts.blur(means, errors)
+    means, errors = doubts.settled(means, errors)
+    reached, warning = f"after {count:,} samples, with standard errors up to {errors[:-1].max():.2g}", ""
     if not finished:
-        message = (
+        warning = (
             f"The budget of about {options.budget:g} s ended the run {reached}. Raise the budget to go on."
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-    elif (
-        options.tolerance is not None and sampler.doubts.jump.any() and errors[:-1].max() > options.tolerance
-    ):
-        message = (
-            f"The run ended {reached}, as the quantile lies too near a jump. Use another level, or `rsv`."
-        )
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return Result(means.tolist(), errors.tolist(), moments.count)
+    elif options.tolerance is not None and errors[:-1].max() > options.tolerance:
+        if doubts.jump.any():
+            cause = "the quantile lies too near a jump. Use another level, or `rsv`"
+        else:
+            cause = "rounding errors are that large. Rescale the model, or use `rsv`"
+        warning = f"The run ended {reached}, as {cause}."
+    return Result(means.tolist(), errors.tolist(), count, warning, is_blurred)
+
+
+def _sample(sampler: Sampler, options: Options) -> tuple[Moments, bool]:
+    """The samples' moments, and whether the run reached its goal before the budget ended."""
+    moments, spent, seconds = None, 0.0, 0.0
+    with closing(_batches(sampler, options)) as batches, closing(_Progress(options.progress)) as progress:
+        try:
+            for batch in batches:
+                moments = batch.moments if moments is None else moments + batch.moments
+                spent += sampler.cost.per_batch + batch.moments.count * sampler.cost.per_sample
+                seconds += batch.seconds
+                if moments.count < 2:
+                    continue
+                errors = sampler.doubts.sampling_errors(moments)
+                done = _fraction_done(options, moments, errors, spent)
+                progress.show(max(done, spent / options.steps), moments.count, errors[:-1].max())
+                if done >= 1:
+                    return moments, True
+                # The budget's own clock does not see the work of an executor.
+                if spent >= options.steps or seconds > _LATE * options.budget + _GRACE_SECONDS:
+                    break
+        except TooLarge:
+            if moments is None or moments.count < 2:
+                raise
+    assert moments is not None
+    return moments, False
 
 
 def _fraction_done(options: Options, moments: Moments, errors: Array, spent: float) -> float:
@@ -161,46 +197,46 @@ def _generator(entropy: int, stream: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(stream,)))
 
 
-def _run_batch(sampler: Sampler, entropy: int, stream: int, count: int) -> Moments:
-    # Once it has freed a large block, glibc keeps smaller ones for reuse, which saves a fifth of the time.
-    np.empty(4_000_000)
+def _run_batch(sampler: Sampler, entropy: int, stream: int, count: int) -> _Batch:
+    started = time.thread_time()
     with np.errstate(all="ignore"):
-        samples = sampler.sample(_generator(entropy, stream), count)
-        moments = Moments.of(samples, np.where(sampler.doubts.size > 0, sampler.doubts.size, 1))
-    if not isfinite(moments.cubes.sum()):
-        raise UndefinedValue("The outcome's values are too large to add up as floats. Rescale the model.")
-    return moments
+        moments = Moments.of(sampler.sample(_generator(entropy, stream), count))
+    if not np.isfinite(moments.cubes).all():
+        raise Overflow("The outcome's values are too large to add up as floats. Rescale the model.")
+    return _Batch(moments, time.thread_time() - started)
 
 
-def _batches(sampler: Sampler, options: Options) -> Generator[Moments, None, None]:
+def _batches(sampler: Sampler, options: Options) -> Generator[_Batch, None, None]:
     tasks = ((sampler, options.entropy, *task) for task in enumerate(_sizes(sampler.cost, options), 1))
     if options.executor is None:
         yield from (_run_batch(*task) for task in tasks)
         return
-    pending: deque[Future[Moments]] = deque()
+    pending: deque[Future[_Batch]] = deque()
     try:
         for submitted, task in enumerate(tasks):
             pending.append(options.executor.submit(_run_batch, *task))
             # The longer the run has been, the further ahead it works, so any number of workers gets busy.
             if len(pending) > min(4 + submitted // 4, 1024):
-                yield _result(pending.popleft())
+                yield _result(pending.popleft(), sampler)
         while pending:
-            yield _result(pending.popleft())
+            yield _result(pending.popleft(), sampler)
     finally:
         for future in pending:
             future.cancel()
 
 
-def _result(future: Future[Moments]) -> Moments:
+def _result(future: Future[_Batch], sampler: Sampler) -> _Batch:
     try:
         return future.result()
-    except (pickle.PicklingError, AttributeError, TypeError) as problem:
-        if "pickle" not in str(problem).lower():
-            raise
-        raise ModelError(
-            f"The executor cannot send the functions to its workers ({problem}). "
-            "Define each at the top level of a module, or use threads or Dask."
-        ) from None
+    except _PICKLING_ERRORS:
+        try:
+            pickle.dumps(sampler)
+        except _PICKLING_ERRORS as problem:
+            raise ModelError(
+                f"The executor cannot send the functions to its workers ({problem}). "
+                "Define each at the top level of a module, or use threads or Dask."
+            ) from None
+        raise
 
 
 class _Progress:
