@@ -167,11 +167,6 @@ class Bindings:
             for name in new.keys() - old.keys():
                 raise ModelError(f"{name} has a foreground value but no background value. Give both.")
             changes = {name: (term, new.get(name, term)) for name, term in old.items()}
-        if not changes:
-            raise ModelError(
-                "Name a change: a background and a foreground such as {'X': 0}, {'X': 1}, a line "
-                "`X: 0 -> 1` in the model, or --change X=0:1 on the command line."
-            )
         return changes
 
     def _check_values(self, values: list[Term], given: Mapping[str, Term]) -> None:

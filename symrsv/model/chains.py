@@ -33,7 +33,7 @@ def chain(rows: Sequence[Row], otherwise: Term) -> Term:
     # Blocks repeat the conditions, and a draw stands in one place only.
     if len(rows) <= _MOST_NESTED or any(is_random(condition) for condition, _ in rows):
         return _nested(rows, otherwise)
-    blocks = _in_blocks(rows, otherwise)
+    blocks = in_blocks(rows, otherwise)
     assert isinstance(blocks, Apply)
     return Chain("if", blocks.args, tuple(rows), otherwise)
 
@@ -57,14 +57,15 @@ def _nested(rows: Sequence[Row], otherwise: Term) -> Term:
     return otherwise
 
 
-def _in_blocks(rows: Sequence[Row], otherwise: Term) -> Term:
+def in_blocks(rows: Sequence[Row], otherwise: Term) -> Term:
+    """The chain as plain ``if`` terms of small depth."""
     if len(rows) <= _MOST_NESTED:
         return _nested(rows, otherwise)
     size = max(_MOST_NESTED, -(-len(rows) // _MOST_NESTED))
     *blocks, last = [rows[start : start + size] for start in range(0, len(rows), size)]
     # Within a block that was chosen, the last condition must hold if no other does.
     choices: list[Row] = [
-        (Apply("or", tuple(condition for condition, _ in block)), _in_blocks(block[:-1], block[-1][1]))
+        (Apply("or", tuple(condition for condition, _ in block)), in_blocks(block[:-1], block[-1][1]))
         for block in blocks
     ]
-    return _nested(choices, _in_blocks(last, otherwise))
+    return _nested(choices, in_blocks(last, otherwise))

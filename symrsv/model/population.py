@@ -98,6 +98,8 @@ def _distinct(frame: "pd.DataFrame", name: str, label: Hashable) -> tuple[list[i
 
     # NumPy keeps each number's own type, so that a 32-bit 0.1 still prints as 0.1.
     array = cells.to_numpy()
+    if array.dtype.kind in "mM":
+        raise ModelError(f"The population's column {name} holds times. Turn them into numbers, such as days.")
     try:
         codes, distinct = pd.factorize(array, use_na_sentinel=False)
     except TypeError:

@@ -10,12 +10,13 @@ from symrsv.core.assumptions import Assumptions
 from symrsv.core.inputs import suggestion
 from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
-from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Name, Term, apply, with_args
+from symrsv.core.terms import Apply, Name, Term
 from symrsv.errors import ModelError
 from symrsv.model.bindings import Bindings
 from symrsv.model.call import Setting as Setting
 from symrsv.model.call import Values as Values
 from symrsv.model.call import takes_call
+from symrsv.model.filling import fill_equations
 from symrsv.model.groups import group_equations
 from symrsv.model.model import Model
 from symrsv.model.population import column_labels
@@ -96,20 +97,20 @@ def ask(
         weights,
     )
     changes, cut = bindings.changes, setting.get("cut")
+    if not changes:
+        raise ModelError(
+            "Name a change: a background and a foreground such as {'X': 0}, {'X': 1}, a line "
+            "`X: 0 -> 1` in the model, or --change X=0:1 on the command line."
+        )
     outcome = model.choose_outcome(setting.get("outcome"))
     if outcome in changes:
         raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
     _check_cuts(model, changes, model.known(() if cut is None else cut, "node to cut"))
 
-    # Sources lose their parents, and parameters are no nodes.
-    parents = dict.fromkeys(changes, ()) | {
-        node: tuple(name for name in reads if name in changes or name in model.terms)
-        for node, reads in model.parents.items()
-        if node not in changes
-    }
+    parents = _node_parents(model, changes)
     order = ancestors_first(parents, [outcome])
     factual = ancestors_first(model.parents, bindings.observed)
-    written = _write_out(model, {*factual, *order} - (changes.keys() - factual), bindings)
+    written = fill_equations({*factual, *order} - (changes.keys() - factual), bindings)
     equations = {node: _source(*changes[node]) if node in changes else written[node] for node in order}
     evidence = _evidence(model, factual, written, bindings)
     population = bindings.read_population()
@@ -137,6 +138,35 @@ def ask(
     )
     problem = Problem(equations, functional, evidence, population, members)
     return Question(problem, outline, changes, bindings.symbols, bindings.reader.functions)
+
+
+def ask_for_nodes(model: Model, nodes: list[str], params: Values | None, do: Values | None) -> Question:
+    """The equations of some nodes and their ancestors, with those in ``do`` held at their values."""
+    model = completed(model, do, {"params": params})
+    bindings = Bindings(model, {} if do is None else do, None, params)
+    held = bindings.changes
+    order = ancestors_first(_node_parents(model, held), nodes)
+    written = fill_equations(set(order) - held.keys(), bindings)
+    equations = {node: held[node][0] if node in held else written[node] for node in order}
+    outline = Outline(
+        order[-1],
+        {},
+        (),
+        (),
+        decimals=bindings.reader.decimals,
+        parameters=tuple(bindings.free),
+        assumptions=bindings.assumptions,
+    )
+    return Question(Problem(equations), outline, held, bindings.symbols, bindings.reader.functions)
+
+
+def _node_parents(model: Model, sources: Mapping[str, object]) -> dict[str, tuple[str, ...]]:
+    """The graph of one call, in which sources lose their parents and parameters are no nodes."""
+    return dict.fromkeys(sources, ()) | {
+        node: tuple(name for name in reads if name in sources or name in model.terms)
+        for node, reads in model.parents.items()
+        if node not in sources
+    }
 
 
 def completed(model: Model, background: Values | None, setting: Setting) -> Model:
@@ -224,50 +254,6 @@ def _evidence(
                 )
             equations[name] = bindings.observed[name]
     return Evidence(equations, observed)
-
-
-def _write_out(model: Model, nodes: set[str], bindings: Bindings) -> dict[str, Term]:
-    """The equations of ``nodes``, with parameters filled in and draws numbered."""
-    written, slots = {}, 0
-    for node, term in model.terms.items():
-        if node in nodes:
-            slots += _count_draws(term)
-            written[node] = _fill(term, bindings, slots - 1)[0]
-    return written
-
-
-def _count_draws(term: Term) -> int:
-    if not isinstance(term, BRANCHING):
-        return 0
-    counts = [_count_draws(arg) for arg in term.args]
-    if isinstance(term, Apply) and term.op == "if":
-        return counts[0] + max(counts[1:])
-    return sum(counts) + isinstance(term, Draw)
-
-
-def _fill(term: Term, bindings: Bindings, slot: int) -> tuple[Term, int]:
-    """The term with its draws numbered downward from ``slot``, in reading order, and the next free slot."""
-    if isinstance(term, Name):
-        return bindings.meaning(term), slot
-    if not isinstance(term, BRANCHING):
-        return term, slot
-    if isinstance(term, Apply) and term.op == "if":
-        condition, slot = _fill(term.args[0], bindings, slot)
-        # Exclusive branches share their draws.
-        then, after_then = _fill(term.args[1], bindings, slot)
-        otherwise, after_otherwise = _fill(term.args[2], bindings, slot)
-        return Apply("if", (condition, then, otherwise)), min(after_then, after_otherwise)
-    own, args = slot, []
-    slot -= isinstance(term, Draw)
-    for arg in term.args:
-        arg, slot = _fill(arg, bindings, slot)
-        args.append(arg)
-    if not isinstance(term, Draw):
-        return with_args(term, args), slot
-    if term.distribution == "Normal" and args[0] != ZERO:
-        # As a sum, the mean shows its structure to the planner.
-        return apply("+", args[0], Draw("Normal", (ZERO, args[1]), own)), slot
-    return Draw(term.distribution, tuple(args), own), slot
 
 
 def edge_of(outline: Outline, key: object) -> Edge:
