@@ -196,7 +196,7 @@ def test_a_method_that_does_not_fit_names_the_equation(method, text):
         (shapes.dense(6), "monomial-sweep"),
         (shapes.layered(4, 4, "products"), "monomial-sweep"),
         (shapes.layered(3, 4, "thresholds"), "value-sweep"),
-        (shapes.product(11), "value-sweep"),
+        (shapes.vote(shapes.vote_weights(12)), "value-sweep"),
         (shapes.chain(12, "3*{p}*(1 - {p}) + N0/2"), "value-sweep"),
     ],
 )

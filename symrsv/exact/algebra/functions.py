@@ -29,6 +29,7 @@ from symrsv.exact.algebra.polynomial import (
     is_constant,
     is_random,
     leading,
+    monomial_value,
     product_of,
     split,
     terms_of,
@@ -107,9 +108,20 @@ def absolute(value: Scalar) -> Scalar:
     possible = signs(value)
     if not {-1, 1} <= possible:
         return -value if -1 in possible else value
-    assert type(value) is Poly
-    scale = leading(value)
-    return atom("abs", value * (1 / scale)).value * abs(scale)
+    outside, inside = positive_factor(value)
+    assert type(inside) is Poly
+    scale = leading(inside)
+    return outside * atom("abs", inside * (1 / scale)).value * abs(scale)
+
+
+def positive_factor(value: Scalar) -> tuple[Scalar, Scalar]:
+    """The positive atoms that all terms have in common, and the value without them."""
+    first, *others = terms_of(value)
+    common = {f: p for f, p in first if all((f, p) in other for other in others) and signs(f.value) == {1}}
+    if not common:
+        return ONE, value
+    ((monomial, rest),) = split(value, common.__contains__).items()
+    return monomial_value(monomial), rest
 
 
 def _power_of_term(base: Poly, exponent: fmpq) -> Scalar:

@@ -10,7 +10,7 @@ from symrsv.core.functions.corners import CEIL, FLOOR, MAX, MIN, SIGN
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.factoring import cancelled, factors
-from symrsv.exact.algebra.functions import LAWS, is_negated, law_of
+from symrsv.exact.algebra.functions import LAWS, is_negated, law_of, positive_factor
 from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
@@ -56,6 +56,8 @@ def indicator(kind: str, value: Scalar) -> Scalar:
     if len(atoms) == 1 and (only := atoms.pop()).binary:
         off = value.terms.get((), ZERO)
         return choose(only.value, indicator(kind, total(value.terms.values())), indicator(kind, off))
+    if is_random(value) and (rest := positive_factor(value)[1]) is not value:
+        return indicator(kind, rest)
     if is_random(value) and (form := as_monotone(value)):
         direction = signs(form.scale)
         if direction in ({1}, {-1}) and (root := form.root()) is not None:
@@ -171,6 +173,7 @@ def sign(value: Scalar) -> Scalar:
     possible = signs(value)
     if len(possible) == 1:
         return fmpq(possible.pop())
+    value = positive_factor(value)[1]
     return -atom("sign", -value).value if is_negated(value) else atom("sign", value).value
 
 

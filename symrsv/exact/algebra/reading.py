@@ -11,6 +11,7 @@ from sympy.core.function import AppliedUndef
 from symrsv.core.assumptions import Assumption, Assumptions
 from symrsv.core.budget import spend
 from symrsv.core.functions import of_class
+from symrsv.core.names import name_of
 from symrsv.core.symbols import CategoryName
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.calls import call
@@ -74,16 +75,15 @@ class Reader:
         if expr.is_Add:
             return total(map(self, expr.args))
         if expr.is_Mul:
-            return prod(map(self, expr.args), start=ONE)
+            return self.product([*map(self, expr.args)])
         if expr.is_Pow:
             return self.power(*map(self, expr.args))
         match expr:
             case CategoryName():
                 return label(expr.text)
-            case sympy.Symbol() if not expr.is_Dummy:
-                self.symbols[expr.name] = expr
-                assumed = Assumption.of_symbol(expr) & self.assumptions.get(expr.name, Assumption())
-                return parameter(Known(expr.name, assumed))
+            case sympy.Symbol() | sympy.Indexed() if not expr.is_Dummy:
+                self.symbols[name_of(expr)] = expr
+                return parameter(Known(name_of(expr), self.assumption(expr)))
             case sympy.Float():
                 return self.decimal(expr)
             case sympy.Piecewise():
@@ -129,6 +129,12 @@ class Reader:
         return choose(condition, self.maybe(lambda: self(then)), self.maybe(lambda: self._branches(others)))
 
     # A subclass that checks domains takes over the following.
+
+    def assumption(self, symbol: sympy.Symbol) -> Assumption:
+        return Assumption.of_symbol(symbol) & self.assumptions.get(name_of(symbol), Assumption())
+
+    def product(self, factors: Sequence[Scalar]) -> Scalar:
+        return prod(factors, start=ONE)
 
     def power(self, base: Scalar, exponent: Scalar) -> Scalar:
         return power(base, exponent)
