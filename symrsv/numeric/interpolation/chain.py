@@ -28,7 +28,7 @@ from symrsv.numeric.noise import Array
 
 _FEW_STATES = 24
 """So few are not worth thinning."""
-_MANY_STATES = 300
+_MANY_STATES = 100
 """Up to so many can wait for a waist."""
 _FEW_WORLDS = 2048
 """States that will have grown to no more than this by the end are left alone."""
