@@ -7,8 +7,8 @@ from .analysis.comparison import compare as compare
 from .analysis.mediation import mediation as mediation
 from .analysis.teaching import game as game
 from .analysis.teaching import monomials as monomials
-from .analysis.theorems import generic as generic
-from .analysis.theorems import verify as verify
+from .analysis.theorems.models import generic as generic
+from .analysis.theorems.report import verify as verify
 from .core.distributions.bernoulli import Bernoulli as Bernoulli
 from .core.distributions.beta import Beta as Beta
 from .core.distributions.binomial import Binomial as Binomial

@@ -23,7 +23,11 @@ class InvalidGraph(Error):
 
 
 class NotApplicable(Error):
-    """A method or a notion that does not fit this model."""
+    """A method or a notion that does not fit this model. ``cause`` is the message without its ``advice``."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".rstrip())
+        self.cause = cause
 
 
 class NoClosedForm(Error):

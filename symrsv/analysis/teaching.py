@@ -8,19 +8,19 @@ import sympy
 
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee
 from symrsv.core.inputs import suggestion
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.core.table import Table, Tabular
 from symrsv.core.terms import ZERO
 from symrsv.errors import ModelError
-from symrsv.exact.algebra.expressions import rational
-from symrsv.exact.algebra.polynomial import Scalar, monomial_value, terms_of, total
+from symrsv.exact.algebra.polynomial import Scalar, monomial_value, rational, terms_of, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods.monomials import effect_terms
 from symrsv.exact.methods.recursion import Recursion, check_cost
 from symrsv.exact.shapley import shapley_value, subsets, weight
-from symrsv.model.model import Key, Model
+from symrsv.model.call import Key, Setting, Values, takes_call
+from symrsv.model.model import Model
 from symrsv.model.problem import ROOT, Edge
-from symrsv.model.question import Setting, Values, ask
+from symrsv.model.question import ask
 
 Player = Edge | str
 """An edge, or in the game among the sources, a source."""
@@ -69,9 +69,11 @@ class Game(Tabular):
                 "A value is the sum of worth times weight.",
             ],
             self.decimals,
+            may_split=True,
         )
 
 
+@takes_call()
 def game(
     model: Model,
     background: Values | None = None,
@@ -81,7 +83,21 @@ def game(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> Game:
-    """The game among the out-edges of ``node``, or with no node, among the sources."""
+    """The game among the out-edges of ``node``, or with no node, among the sources.
+
+    Parameters
+    ----------
+    node : str, optional
+        The node whose out-edges are the players.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = X; Y = X*M")
+    >>> sr.game(model, node="X").values
+    {('X', 'M'): 1/2, ('X', 'Y'): 1/2}
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         problem, outline, evaluator = question.problem, question.outline, Evaluator(question)
@@ -162,9 +178,11 @@ class Monomials(Tabular, Sequence[Monomial]):
             "The effect's terms, and each edge's share of them",
             ["At each node, a term splits equally among the out-edges that it uses."],
             self.decimals,
+            may_split=True,
         )
 
 
+@takes_call()
 def monomials(
     model: Model,
     background: Values | None = None,
@@ -173,7 +191,20 @@ def monomials(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> Monomials:
-    """Appendix F, for polynomial equations: each term of the effect, and how its edges share it."""
+    """Appendix F, for polynomial equations: each term of the effect, and how its edges share it.
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = X; Y = X*M")
+    >>> (only,) = sr.monomials(model)
+    >>> only.term, only.shares["X", "Y"]
+    (1, 1/2)
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)

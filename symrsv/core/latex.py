@@ -52,6 +52,30 @@ _GREEK = "|".join(sorted({*greek_letters_set, *tex_greek_dictionary} - {"lamda",
 _SUBSCRIPTED = re.compile(rf"([^\W\d_]|{_GREEK})(?:([0-9]+(?:_[0-9]+)*)|_([A-Za-z0-9]+(?:_[A-Za-z0-9]+)*))?")
 _MEMBER = re.compile(r"([A-Za-z]+|[^\W\d_])\[(-?[0-9]+(?:,-?[0-9]+)*)\]")
 
+TEXT_WIDTH = 345
+"""Of LaTeX's ``article`` at 10 points, in points."""
+
+# Widths in points in the default fonts at 10 points. A command that is not listed is about a wide letter.
+_WIDTHS = dict.fromkeys("+-", 12.3) | dict.fromkeys(
+    ["=", "<", ">", r"\approx", r"\le", r"\ge", r"\leq"], 13.4
+)
+_WIDTHS |= dict.fromkeys([r"\geq", r"\ne", r"\neq", r"\to", r"\times", r"\wedge", r"\vee", "&", r"\int"], 14)
+_WIDTHS |= dict.fromkeys("ijlt.,:;'!()[]| ", 3.9) | dict.fromkeys("mwMW%@", 9.5) | {r"\,": 1.7, r"\sum": 15}
+_WIDTHS |= dict.fromkeys([r"\log", r"\exp", r"\min", r"\max", r"\sin", r"\cos", r"\tan", r"\tanh"], 21)
+_WIDTHS |= dict.fromkeys([r"\left", r"\right", r"\bigl", r"\bigr", r"\frac"], 1.5) | {r"\sqrt": 10}
+_WIDTHS |= dict.fromkeys([*"{}^_$", r"\mathit", r"\textit", r"\text", r"\textrm", r"\ensuremath"], 0)
+_WIDTHS |= dict.fromkeys([r"\allowbreak", r"\operatorname", r"\limits"], 0)
+
+
+def width(latex: str, is_math: bool = True) -> float:
+    """About how many points wide the LaTeX is set. For a formula it is seldom too few."""
+    # Of a foreign word's two spellings, that by numbers is the wider.
+    latex = re.sub(r"\\ifnum.*?\\else|\\fi\{\}|\\fontencoding\{T1\}\\selectfont", "", latex)
+    tokens = re.findall(r"\\[a-zA-Z]+ ?|\\.|" + (r"\S|(?<=[\w}]) (?=[\w\\])" if is_math else "."), latex)
+    return sum(
+        _WIDTHS.get(token.rstrip() or " ", 5.4 if re.match("[a-z0-9]", token) else 7.8) for token in tokens
+    )
+
 
 def latex_words(text: str) -> str:
     r"""Text for LaTeX's text mode, with arrows, accents and Greek letters typeset.

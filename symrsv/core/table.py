@@ -21,6 +21,8 @@ class Table:
     title: str = ""
     notes: Sequence[str] = ()
     decimals: bool = False
+    may_split: bool = False
+    """Whether, in text, the columns that would make a line too long may continue below."""
 
     def text(self) -> str:
         from symrsv.display.text import table_text

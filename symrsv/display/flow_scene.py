@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import sympy
 
 from symrsv.core.floats import as_float, enclosure
-from symrsv.display.flows import Entry, entries, title
+from symrsv.core.latex import width
+from symrsv.display.flows import Entry, entries
 from symrsv.display.formulas import Shown, shown
 from symrsv.display.numbers import decimal_text, measured_text
 from symrsv.display.scenes import (
@@ -32,7 +33,8 @@ from symrsv.display.scenes import (
     named,
 )
 from symrsv.display.shortening import Omitted, abbreviate, free_letters, symbol_names
-from symrsv.display.typesetting import value_latex, width
+from symrsv.display.typesetting import value_latex
+from symrsv.model.captions import title
 from symrsv.model.problem import Edge
 
 if TYPE_CHECKING:

@@ -13,6 +13,7 @@ from symrsv.core.table import Table
 from symrsv.display.data import json_value
 from symrsv.display.formulas import Value
 from symrsv.display.numbers import decimal_text, measured_text
+from symrsv.model.captions import change_text, listed_edges, quantity, title
 from symrsv.model.problem import RATIO_SCALES, Edge
 
 if TYPE_CHECKING:
@@ -67,12 +68,6 @@ def entries(flow: "Flow") -> Entries:
     }
     total = Entry(values.total, errors.total, intervals.total)
     return Entries(edges, nodes, Entry(values.before), Entry(values.after), total)
-
-
-def listed_edges(flow: "Flow") -> list[Edge]:
-    """The edges that have a value or a reason for having none, from the sources down."""
-    place = {node: number for number, node in enumerate(flow.outline.nodes)}
-    return sorted([*flow.edges, *flow.unidentified], key=lambda edge: [place.get(end, -1) for end in edge])
 
 
 def flow_text(flow: "Flow") -> str:
@@ -237,35 +232,11 @@ def flow_dict(flow: "Flow") -> dict[str, object]:
     }
 
 
-def quantity(flow: "Flow") -> str:
-    """What changes, in words: the outcome, its state's probability, or a functional of either."""
-    outline = flow.outline
-    if outline.state is not None and outline.functional != "mean":
-        return f"the {outline.functional} of {outline.outcome} = {outline.state}"
-    if outline.state is not None:
-        return f"P({outline.outcome} = {outline.state})"
-    return (
-        outline.outcome if outline.functional == "mean" else f"the {outline.functional} of {outline.outcome}"
-    )
-
-
 def _level_name(flow: "Flow") -> str:
     outline = flow.outline
     if outline.functional in RATIO_SCALES:
         return str(outline.functional)
     return quantity(flow) if outline.functional == "mean" else outline.outcome
-
-
-def title(flow: "Flow") -> str:
-    effect, sources = f"Effect on {quantity(flow)}", flow.outline.sources
-    return f"{effect} of {change_text(flow, *sources)}" if len(sources) == 1 else effect
-
-
-def change_text(flow: "Flow", source: str) -> str:
-    old, new = (text if len(text) < 80 else text[:60] + "..." for text in flow.outline.sources[source])
-    return (
-        f"{source}: stays {old}" if len({*flow.outline.sources[source]}) == 1 else f"{source}: {old} -> {new}"
-    )
 
 
 def _whole(flow: "Flow") -> arb | None:

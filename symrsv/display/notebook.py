@@ -1,10 +1,11 @@
 """How models and causal graphs show in a notebook."""
 
+import base64
+import html
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from symrsv.display.cells import MAX_ROWS
-from symrsv.display.paper import model_latex as model_latex
 from symrsv.display.web import PLAIN, formula_html
 
 if TYPE_CHECKING:
@@ -30,6 +31,15 @@ def _statement_html(statement: str) -> str:
     if keyword in ("function", "parameter", "outcome", "assume") and not names.startswith("="):
         return shown.replace(f"<i>{keyword}</i>", f"<b>{keyword}</b>", 1)
     return shown
+
+
+def text_with_graph(text: str, graph: "Graph | None") -> str:
+    """Lines of text, with the graph's picture beneath them where it can be drawn."""
+    shown = f'<pre {PLAIN} style="white-space:pre-wrap">{html.escape(text)}</pre>'
+    if graph is None or (picture := graph_png(graph)) is None:
+        return shown
+    source = f"data:image/png;base64,{base64.b64encode(picture[0]).decode()}"
+    return f'{shown}<img alt="The graph" width="{picture[1]["width"]}" src="{source}">'
 
 
 def graph_png(graph: "Graph") -> tuple[bytes, dict[str, int]] | None:

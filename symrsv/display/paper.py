@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 import sympy
 
-from symrsv.core.latex import latex_name, latex_words
+from symrsv.core.latex import TEXT_WIDTH, latex_name, latex_words, width
 from symrsv.core.table import Table
 from symrsv.display.cells import MAX_ROWS, Sheet, sheet
 from symrsv.display.formulas import Shown
-from symrsv.display.typesetting import TEXT_WIDTH, Latex, latex_decimal, value_latex, width
+from symrsv.display.typesetting import Latex, latex_decimal, value_latex
 
 if TYPE_CHECKING:
     from symrsv.model.model import Model

@@ -7,7 +7,7 @@ from symrsv.core.table import Table
 from symrsv.display.cells import NUMBER, sheet
 from symrsv.display.formulas import Shown, value_text
 
-_WIDEST_PADDING = 60
+_WIDEST_PADDING, _WIDEST_LINE = 60, 120
 
 
 def table_text(table: Table) -> str:
@@ -19,12 +19,21 @@ def table_text(table: Table) -> str:
         _aligned(_printable(heading), [*map(written, cells)])
         for heading, cells in zip(table.columns, page.columns, strict=True)
     ]
-    lines = ("  ".join(cells).rstrip() for cells in zip(*columns, strict=True))
-    heading = next(lines, "")
-    body = [next(lines) if row else "" for row in page.rows]
+
+    def block(chosen: list[list[str]]) -> list[str]:
+        lines = ("  ".join(cells).rstrip() for cells in zip(*chosen, strict=True))
+        heading = next(lines, "")
+        body = [next(lines) if row else "" for row in page.rows]
+        return [heading, *body] if heading else body
+
+    groups = [columns[:2]]
+    for column in columns[2:]:
+        if table.may_split and max(map(_width, block([*groups[-1], column]))) > _WIDEST_LINE:
+            groups.append(columns[:1])
+        groups[-1].append(column)
     blocks = [
         [_printable(table.title)],
-        [heading, *body] if heading else body,
+        *map(block, groups),
         [
             f"{'' if place else 'where':5} {letter} = {written(meaning)}"
             for place, (letter, meaning) in enumerate(page.letters)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from symrsv.core.latex import latex_symbol, latex_words
+from symrsv.core.latex import TEXT_WIDTH, latex_symbol, latex_words, width
 from symrsv.display.flow_scene import flow_scene
 from symrsv.display.layout import lay_out
 from symrsv.display.placement import Arc, Connection, Positions, Size, arcs
@@ -26,7 +26,7 @@ from symrsv.display.scenes import (
     graph_scene,
     model_scene,
 )
-from symrsv.display.typesetting import TEXT_WIDTH, Latex, value_latex, width
+from symrsv.display.typesetting import Latex, value_latex
 
 if TYPE_CHECKING:
     from symrsv.graphs.graph import Graph

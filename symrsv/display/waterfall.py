@@ -7,10 +7,11 @@ from matplotlib.transforms import offset_copy
 
 from symrsv.core.floats import as_float
 from symrsv.display.figures import Label, Picture
-from symrsv.display.flows import Entry, entries, quantity, title
+from symrsv.display.flows import Entry, entries
 from symrsv.display.numbers import decimal_text
 from symrsv.display.scenes import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE
 from symrsv.errors import NotApplicable
+from symrsv.model.captions import quantity, title
 
 if TYPE_CHECKING:
     from symrsv.model.flow import Flow

@@ -9,11 +9,11 @@ import re
 
 from latex2mathml.converter import convert
 
-from symrsv.core.latex import latex_symbol
+from symrsv.core.latex import latex_symbol, width
 from symrsv.core.table import Table
 from symrsv.display.cells import sheet
 from symrsv.display.formulas import Shown, value_text
-from symrsv.display.typesetting import Latex, value_latex, width
+from symrsv.display.typesetting import Latex, value_latex
 
 PLAIN = 'class="tex2jax_ignore mathjax_ignore"'
 """Stops notebooks from typesetting what lies between two dollar signs."""

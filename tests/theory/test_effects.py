@@ -8,7 +8,7 @@ import networkx as nx
 import pandas as pd
 import pytest
 import sympy
-from sympy import Rational, S, exp, pi, sqrt, symbols
+from sympy import Rational, S, exp, sqrt, symbols
 
 import symrsv as sr
 from tests.oracle import Case, random_case
@@ -125,7 +125,7 @@ def test_the_selection_gradient_is_a_product_of_derivatives(seed):
     [
         ("M = a*X + Normal(1, s); Y = M**3", 3 * a * (1 + s**2)),
         ("M = Poisson(exp(a*X)); Y = b*M", a * b),
-        ("M = a*X + Normal(0, 1) > 0; Y = b*M", a * b / sqrt(2 * pi)),
+        ("M = a*X + Normal(0, 1) > 0; Y = b*M", a * b * sr.phi(0)),
         ("M = Bernoulli(sigmoid(a*X)); Y = exp(M)", a * (exp(1) - 1) / 4),
         ("W = Normal(1, s); M = W*X; Y = W*M", 1 + s**2),
         ("M = X; Y = 5 if M else 2", 3),

@@ -126,7 +126,9 @@ def test_a_counterexample_is_a_valid_model():
 
 
 def test_a_true_identity_that_does_not_reduce_is_undecided():
-    report = sr.verify(sr.Model("Y = X"), *CHANGE, flow={("X", "Y"): "sin(a)**2 + cos(a)**2"})
+    report = sr.verify(
+        sr.Model("Y = X"), *CHANGE, flow={("X", "Y"): "gamma(a**2 + 2)/gamma(a**2 + 1) - a**2"}
+    )
     assert report
     assert report.checks["conservation"] == "undecided"
 
@@ -157,7 +159,7 @@ def test_a_check_past_the_budget_is_undecided():
     report = sr.verify(model)
     assert report
     assert (report.checks["conservation"], report.checks["theorem-8"]) == ("proved", "undecided")
-    assert sr.verify(model, flow={("F1", "empty"): 2}).checks["conservation"] == "failed"
+    assert sr.verify(model, flow={("F[1]", "empty"): 2}).checks["conservation"] == "failed"
 
 
 @pytest.mark.parametrize(

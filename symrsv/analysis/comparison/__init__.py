@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, Unpack
 from symrsv.analysis.comparison.result import Comparison
 from symrsv.analysis.comparison.rivals import Estimated, Exact, rsv_column
 from symrsv.analysis.effects.contingencies import Domains
-from symrsv.analysis.theorems.portions import PAST_BUDGET, Portions
+from symrsv.analysis.portions import PAST_BUDGET, portion
 from symrsv.core.budget import DEFAULT_SECONDS, Budget
 from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge, UndefinedValue
 from symrsv.exact.api import solve
+from symrsv.model.call import Setting, Values, takes_call
 from symrsv.model.model import Model
-from symrsv.model.question import Setting, Values, ask
+from symrsv.model.question import ask
 
 if TYPE_CHECKING:
-    from symrsv.numeric.sources import Functions
+    from symrsv.numeric.inputs import Functions
 
 __all__ = ["Comparison", "compare"]
 
@@ -24,6 +25,7 @@ _SHARES = {"responsibility": 1 / 20}
 """Of the budget. This search cannot foresee its cost, and should not hold up the rest of the table."""
 
 
+@takes_call()
 def compare(
     model: Model,
     background: Values | None = None,
@@ -38,11 +40,26 @@ def compare(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> Comparison:
-    """A table of RSV beside each method of `effects` that applies, with what each sums to.
+    """A table of the flow beside each method of `effects` that applies, with what each sums to.
 
-    A method that does not apply, or does not fit in the ``budget``, is left out with its reason. ``domains``
-    is for the degree of responsibility. With ``estimate=True`` the values are floats with standard errors,
-    and ``seed``, ``samples``, ``tolerance`` and ``functions`` are as in `estimate`.
+    A method that does not apply, or does not fit in the budget, is left out with its reason.
+
+    Parameters
+    ----------
+    estimate : bool, default False
+        Sample every column, and give floats with standard errors.
+    domains : mapping, optional
+        Further values that a source or a mediator ranges over, for the degree of responsibility.
+    seed, samples, tolerance, functions : optional
+        As in `estimate`. They need ``estimate=True``.
+    budget : float, default 60
+        About how many seconds of work to allow for all the methods together.
+
+    Examples
+    --------
+    >>> comparison = sr.compare(sr.Model("X: 0 -> 1; M = X; Y = X*M"))
+    >>> comparison["RSV"]["X", "Y"], comparison["path-specific"].adds_up
+    (1/2, False)
     """
     options: dict[str, Any] = {
         "seed": seed,
@@ -58,21 +75,20 @@ def compare(
     with Budget(budget) as whole:
         question = ask(model, background, foreground, **setting)
         rivals = Estimated(model, question, domains, options) if estimate else Exact(model, question, domains)
-        flow = None if estimate else solve(question)
-    portions = Portions(whole)
-    if flow is None:
-        from symrsv import numeric
+        if estimate:
+            from symrsv.numeric.api import estimate as sample
 
-        flow = numeric.estimate(model, background, foreground, budget=budget / 2, **options, **setting)
-        portions.left /= 2
-
-    columns, left_out = {"RSV": rsv_column(flow)}, {}
-    for name, method in rivals.methods().items():
-        try:
-            with portions.next(_SHARES.get(name, 1 / 2)) as rivals.seconds:
-                columns[name] = method()
-        except TooLarge:
-            left_out[name] = PAST_BUDGET
-        except (NotApplicable, NoClosedForm, UndefinedValue) as refusal:
-            left_out[name] = str(refusal)
+            flow = sample(model, background, foreground, budget=budget / 2, **options, **setting)
+        else:
+            flow = solve(question)
+        columns, left_out = {"RSV": rsv_column(flow)}, {}
+        for name, method in rivals.methods().items():
+            try:
+                with portion(whole, _SHARES.get(name, 1 / 2)) as part:
+                    rivals.seconds = part.seconds
+                    columns[name] = method()
+            except TooLarge:
+                left_out[name] = PAST_BUDGET
+            except (NotApplicable, NoClosedForm, UndefinedValue) as refusal:
+                left_out[name] = str(refusal)
     return Comparison(flow, columns, left_out)

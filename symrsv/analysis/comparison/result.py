@@ -4,14 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import floor, log10
 
+from symrsv.core.names import quote
 from symrsv.core.table import Table, Tabular
-from symrsv.display.flows import change_text, listed_edges, title
+from symrsv.model.captions import change_text, listed_edges, title
 from symrsv.model.flow import Flow, Value
 from symrsv.model.problem import Edge
-from symrsv.model.tokens import quote
-
-_WIDEST = 120
-"""In text, the columns that would make a line longer continue below."""
 
 
 def edge_row(edge: Edge) -> str:
@@ -27,7 +24,7 @@ def joint_row(sources: tuple[str, ...]) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class Method:
     """One method's values, by row: ``"X"``, ``"X -> Y"``, ``"X, indirect"`` or ``"A & B"``."""
 
     values: dict[str, Value]
@@ -47,11 +44,11 @@ class Comparison(Tabular):
     """The result of `compare`. ``comparison["path-specific"]["X", "Y"]`` is one cell."""
 
     flow: Flow
-    columns: dict[str, Column]
+    columns: dict[str, Method]
     left_out: dict[str, str]
     """The methods without a column, each with the reason."""
 
-    def __getitem__(self, method: str) -> Column:
+    def __getitem__(self, method: str) -> Method:
         if method not in self.columns:
             reason = self.left_out.get(method, f"There are {', '.join(self.columns)}.")
             raise KeyError(f"The comparison has no column {method}. {reason}")
@@ -79,11 +76,22 @@ class Comparison(Tabular):
         rows.append(["total effect", *[total] * len(columns)])
         rows.append(["adds up", *("undecided" if c.adds_up is None else c.adds_up for c in columns)])
         heading = f"{title(flow)}, by each method"
-        return Table(["", *self.columns], rows, heading, [*self._notes()], flow.outline.decimals)
+        return Table(
+            ["", *self.columns], rows, heading, [*self._notes()], flow.outline.decimals, may_split=True
+        )
 
     def _notes(self) -> Iterator[str]:
         if "reverse natural" in self.columns:
             yield "The reverse natural effects are negated, to point the same way as the others."
+        if (
+            "natural" in self.columns
+            and self.columns["natural"].adds_up is False
+            and len(self.flow.outline.sources) == 1
+        ):
+            yield (
+                "It is the two pure natural effects that do not add up. The pure direct effect and the total "
+                "indirect one (the reverse natural) always do."
+            )
         if self.flow.stderr:
             errors = [[*(c.stderr or {}).values(), c.sum_stderr or 0] for c in self.columns.values()]
             yield f"Standard errors: Monte Carlo error, at most {max(map(max, errors)):.2g}"
@@ -92,26 +100,6 @@ class Comparison(Tabular):
             methods.setdefault(reason, []).append(method)
         for reason, names in methods.items():
             yield f"Left out, {', '.join(names)}: {reason}"
-
-    def __str__(self) -> str:
-        table = self.table()
-
-        def block(places: list[int]) -> str:
-            rows = [[row[place] for place in (0, *places)] if row else [] for row in table.rows]
-            headings = ["", *(table.columns[place] for place in places)]
-            return Table(headings, rows, decimals=table.decimals).text()
-
-        groups = [[1]]
-        for place in range(2, len(table.columns)):
-            if max(map(len, block([*groups[-1], place]).splitlines())) > _WIDEST:
-                groups.append([])
-            groups[-1].append(place)
-        parts = [
-            Table([], [], table.title).text(),
-            *map(block, groups),
-            Table([], [], "", table.notes).text(),
-        ]
-        return "\n\n".join(filter(None, parts))
 
 
 def _rounded(value: Value, error: float | None) -> Value:

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
-from symrsv.analysis.comparison.result import Column, edge_row, indirect_row, joint_row
+from symrsv.analysis.comparison.result import Method, edge_row, indirect_row, joint_row
 from symrsv.analysis.effects import contrasts, paths
 from symrsv.analysis.effects.contingencies import Domains, degrees, read_domains
 from symrsv.analysis.effects.contrasts import Contrast, combined
@@ -30,7 +30,7 @@ _ERRORS_APART = 4
 _ROUNDING = 1e-9
 
 
-def rsv_column(flow: Flow) -> Column:
+def rsv_column(flow: Flow) -> Method:
     outline = flow.outline
     rows: Rows = {name: [name] for name in outline.sources} | {edge_row(e): [e] for e in outline.edges}
     for start, end in outline.edges:
@@ -38,9 +38,9 @@ def rsv_column(flow: Flow) -> Column:
             rows.setdefault(indirect_row(start), []).append((start, end))
     values = {row: sum(flow[part] for part in parts) for row, parts in rows.items()}
     if (errors := flow.stderr) is None:
-        return Column(values, flow.total, True)
+        return Method(values, flow.total, True)
     bounds = {row: sum(errors[part] for part in parts) for row, parts in rows.items()}
-    return Column(values, flow.total, True, bounds, errors.total)
+    return Method(values, flow.total, True, bounds, errors.total)
 
 
 def _path_rows(outline: Outline, all_paths: Iterable[paths.Path]) -> Rows:
@@ -65,7 +65,7 @@ class Exact:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.question)
 
-    def methods(self) -> dict[str, Callable[[], Column]]:
+    def methods(self) -> dict[str, Callable[[], Method]]:
         return {
             "path-specific": self.path_specific,
             "natural": partial(self.natural, "direct", "indirect", 1),
@@ -76,17 +76,17 @@ class Exact:
             "responsibility": self.responsibility,
         }
 
-    def path_specific(self) -> Column:
+    def path_specific(self) -> Method:
         return self.by_paths(self.evaluator, paths.specific(self.question, self.evaluator))
 
-    def path_coefficients(self) -> Column:
+    def path_coefficients(self) -> Method:
         paths.require_linear(self.question.problem)
         return self.path_specific()  # Remark 5
 
-    def selection_gradient(self) -> Column:
+    def selection_gradient(self) -> Method:
         return self.by_paths(*gradient(self.model, self.question))
 
-    def natural(self, direct: str, indirect: str, sign: int) -> Column:
+    def natural(self, direct: str, indirect: str, sign: int) -> Method:
         self._require_direct_edge()
         outline = self.outline
         foresee(10 * len(self.sources) * len(outline.edges), "There are many sources and edges")
@@ -105,7 +105,7 @@ class Exact:
             rows |= {source: list(own)} | {row: [row] for row in own}
         return self.by_worlds(self.question, parts, rows)
 
-    def k_way(self) -> Column:
+    def k_way(self) -> Method:
         self._require_direct_edge()
         if not 1 < len(self.sources) <= MOST_JOINT_SOURCES:
             raise NotApplicable(f"They are listed where 2 to {MOST_JOINT_SOURCES} sources change.")
@@ -117,7 +117,7 @@ class Exact:
         rows: Rows = {name: [] for name in self.outline.sources}
         return self.by_worlds(self.question, parts, rows | {row: [row] for row in parts})
 
-    def responsibility(self) -> Column:
+    def responsibility(self) -> Method:
         found = degrees(self.question, self.evaluator, self.domains)
         return self.column(self.evaluator, found, {name: [name] for name in found})
 
@@ -125,17 +125,17 @@ class Exact:
         if {(source, self.outline.outcome) for source in self.sources}.isdisjoint(self.outline.edges):
             raise NotApplicable(f"No source that changes has an edge into {self.outline.outcome}.")
 
-    def by_paths(self, evaluator: Evaluator, values: Mapping[paths.Path, Scalar]) -> Column:
+    def by_paths(self, evaluator: Evaluator, values: Mapping[paths.Path, Scalar]) -> Method:
         return self.column(evaluator, values, _path_rows(self.outline, values))
 
-    def by_worlds(self, question: Question, parts: Mapping[Any, Contrast], rows: Rows) -> Column:
+    def by_worlds(self, question: Question, parts: Mapping[Any, Contrast], rows: Rows) -> Method:
         return self.column(self.evaluator, contrasts.evaluate(self.evaluator, parts), rows)
 
-    def column(self, evaluator: Evaluator, values: Mapping[Any, Scalar], rows: Rows) -> Column:
+    def column(self, evaluator: Evaluator, values: Mapping[Any, Scalar], rows: Rows) -> Method:
         spend(sum(map(len, rows.values())))
         cells = {row: evaluator.write(total(values[part] for part in parts)) for row, parts in rows.items()}
         summed = total(values.values())
-        return Column(cells, evaluator.write(summed), self._adds_up(evaluator, summed))
+        return Method(cells, evaluator.write(summed), self._adds_up(evaluator, summed))
 
     def _adds_up(self, evaluator: Evaluator, summed: Scalar) -> bool | None:
         try:
@@ -155,33 +155,33 @@ class Estimated(Exact):
         super().__init__(model, question, domains)
         self.options = options
 
-    def path_specific(self) -> Column:
+    def path_specific(self) -> Method:
         return self._path_specific
 
     @cached_property
-    def _path_specific(self) -> Column:
+    def _path_specific(self) -> Method:
         return self._along_paths(self.question)
 
-    def selection_gradient(self) -> Column:
+    def selection_gradient(self) -> Method:
         linear = tangent(self.model, self.question)
         if needs_derived_functions(linear):
             raise NotApplicable("The selection gradient needs derivatives, which a callable does not give.")
         return self._along_paths(linear)
 
-    def responsibility(self) -> Column:
+    def responsibility(self) -> Method:
         exact = super().responsibility()
         values = {row: float(value) for row, value in exact.values.items()}
         return replace(
             exact, values=values, sum=float(exact.sum), stderr=dict.fromkeys(values, 0.0), sum_stderr=0.0
         )
 
-    def _along_paths(self, question: Question) -> Column:
+    def _along_paths(self, question: Question) -> Method:
         listed = source_paths(question)
         foresee(len(listed) * 10 * len(self.outline.edges), f"There are {count(len(listed))} paths")
         parts = {path: contrasts.along(path) for path in listed}
         return self.by_worlds(question, parts, _path_rows(self.outline, listed))
 
-    def by_worlds(self, question: Question, parts: Mapping[Any, Contrast], rows: Rows) -> Column:
+    def by_worlds(self, question: Question, parts: Mapping[Any, Contrast], rows: Rows) -> Method:
         summed = combined(parts.values())
         cells = [combined(parts[part] for part in own) for own in rows.values()]
         shortfall = combined([self.effect, combined([summed], -1)])
@@ -191,7 +191,7 @@ class Estimated(Exact):
             gap, doubt = effect - value, effect_error + error
         slack = _ERRORS_APART * doubt + _ROUNDING * max(abs(number) for number, _ in [*estimates, (value, 0)])
         values, errors = (dict(zip(rows, column, strict=True)) for column in zip(*estimates, strict=True))
-        return Column(values, value, abs(gap) <= slack, errors, error)
+        return Method(values, value, abs(gap) <= slack, errors, error)
 
     def _estimate(self, question: Question, listed: list[Contrast]) -> list[tuple[float, float]]:
         from symrsv.numeric.contrasts import estimate_contrasts

@@ -16,12 +16,13 @@ from symrsv.analysis.effects.contingencies import Domains, degrees, read_domains
 from symrsv.analysis.effects.tangent import gradient
 from symrsv.core.budget import DEFAULT_SECONDS, Budget
 from symrsv.core.inputs import suggestion
-from symrsv.core.symbols import name_of, names_of
+from symrsv.core.names import name_of, names_of
 from symrsv.core.table import Table, Tabular
 from symrsv.errors import ModelError, NotApplicable
 from symrsv.exact.evaluator import Evaluator
-from symrsv.model.model import Key, Model
-from symrsv.model.question import Outline, Question, Setting, Values, ask
+from symrsv.model.call import Key, Setting, Values, takes_call
+from symrsv.model.model import Model
+from symrsv.model.question import Outline, Question, ask
 
 __all__ = [
     "NaturalEffects",
@@ -54,6 +55,7 @@ class NaturalEffects(Tabular):
         return Table(["", "value"], rows, title, notes, self.outline.decimals)
 
 
+@takes_call()
 def natural(
     model: Model,
     background: Values | None = None,
@@ -71,8 +73,22 @@ def natural(
     foreground, the direct effect is y(1, 0) - y(0, 0) and the indirect one y(0, 1) - y(0, 0). Their reverses,
     met on the way back, are y(0, 1) - y(1, 1) and y(1, 0) - y(1, 1).
 
-    ``source`` may be left out where only one changes. ``mediators`` defaults to every node between, but must
-    be given if the source has no edge into the outcome.
+    Parameters
+    ----------
+    source : str, optional
+        It may be left out where only one source changes.
+    mediators : list of str, optional
+        By default every node between the source and the outcome. They must be given if the source has no edge
+        into the outcome.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = a*X; Y = c*X + b*M + d*X*M")
+    >>> effects = sr.effects.natural(model)
+    >>> effects.direct, effects.indirect
+    (c, a*b)
     """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
@@ -84,6 +100,7 @@ def natural(
         return NaturalEffects(**values, source=name, mediators=tuple(held), outline=question.outline)
 
 
+@takes_call()
 def path_specific(
     model: Model,
     background: Values | None = None,
@@ -92,13 +109,26 @@ def path_specific(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> dict[paths.Path, sympy.Expr]:
-    """For each path from a source to the outcome, the effect with that path alone active (Pearl, 2001)."""
+    """For each path from a source to the outcome, the effect with that path alone active (Pearl, 2001).
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = a*X; Y = c*X + b*M + d*X*M")
+    >>> sr.effects.path_specific(model)['X', 'M', 'Y']
+    a*b
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
         return _written(evaluator, paths.specific(question, evaluator))
 
 
+@takes_call()
 def path_coefficients(
     model: Model,
     background: Values | None = None,
@@ -107,13 +137,26 @@ def path_coefficients(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> dict[paths.Path, sympy.Expr]:
-    """For each path of a linear model, the source's change times the coefficients along it (Wright, 1934)."""
+    """For each path of a linear model, the source's change times the coefficients along it (Wright, 1934).
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 2; M = a*X; Y = c*X + b*M")
+    >>> sr.effects.path_coefficients(model)['X', 'M', 'Y']
+    2*a*b
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
         return _written(evaluator, paths.coefficients(question, evaluator))
 
 
+@takes_call()
 def selection_gradient(
     model: Model,
     background: Values | None = None,
@@ -126,11 +169,22 @@ def selection_gradient(
 
     A slope is a partial derivative of a node's mean given its parents, or a difference where the parent is
     binary (Henshaw, Morrissey and Jones, 2020). A corner or a jump at the background is `NotApplicable`.
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> sr.effects.selection_gradient(sr.Model("X: 1 -> 2; Y = X**3"))
+    {('X', 'Y'): 3}
     """
     with Budget(budget):
         return _written(*gradient(model, ask(model, background, foreground, **setting)))
 
 
+@takes_call()
 def k_way(
     model: Model,
     background: Values | None = None,
@@ -140,7 +194,20 @@ def k_way(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> dict[tuple[str, ...], sympy.Expr]:
-    """For each set of ``k`` sources, the effect of changing them along their direct edges to the outcome."""
+    """For each set of ``k`` sources, the effect of changing them along their direct edges to the outcome.
+
+    Parameters
+    ----------
+    k : int, default 2
+        How many sources change together.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> sr.effects.k_way(sr.Model("A: 0 -> 1; B: 0 -> 2; Y = A*B"))
+    {('A', 'B'): 2}
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
@@ -148,6 +215,7 @@ def k_way(
         return _written(evaluator, contrasts.evaluate(evaluator, effects))
 
 
+@takes_call()
 def responsibility(
     model: Model,
     background: Values | None = None,
@@ -161,7 +229,19 @@ def responsibility(
 
     It is 1/(κ + 1), where κ is the fewest other variables that must be set for the source to decide the
     outcome; or 0 if the source is no cause. The model must be deterministic. A source ranges over its two
-    values, and a mediator over what its equation gives; ``domains`` adds values to either.
+    values, and a mediator over what its equation gives.
+
+    Parameters
+    ----------
+    domains : mapping, optional
+        Further values that a source or a mediator ranges over.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> sr.effects.responsibility(sr.Model("A: 0 -> 1; B: 0 -> 1; Y = A or B"))
+    {'A': 1/2, 'B': 1/2}
     """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)

@@ -5,10 +5,23 @@ its last variable is known. After 50 of 100 voters, the memory is then one count
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
 
 from symrsv.core.budget import spend
-from symrsv.core.terms import ZERO, Apply, Draw, Name, Term, addends, apply, names, walk
+from symrsv.core.running_totals import fresh_names, running_totals
+from symrsv.core.terms import (
+    BRANCHING,
+    ZERO,
+    Apply,
+    Name,
+    Term,
+    addends,
+    apply,
+    fold,
+    names,
+    rename,
+    with_args,
+)
 from symrsv.errors import UndefinedValue
 from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.compiler import Undefined
@@ -16,10 +29,6 @@ from symrsv.exact.evaluator import Evaluator, size
 
 Memory = tuple[int, ...]
 """The codes of the values that are still needed."""
-
-COMMUTATIVE = ("+", "*", "and", "or", "min", "max")
-_GUARDING = ("and", "or", "if")
-_PARTIAL = ("inv", "log", "sqrt", "tan", "**")
 
 
 class Codes:
@@ -46,6 +55,7 @@ class Circuit:
         self.order, self._evaluator, self._codes = order, evaluator, codes
         self._ready = {name: place for place, name in enumerate(order)}
         """The place after which each variable or gate is known."""
+        self._new_wire = fresh_names("gate", self._ready)
         self._wires: dict[Term, Name] = {}
         self._gates: list[dict[str, Callable[[Mapping[str, int]], int]]] = [{} for _ in order]
         self._last_use: dict[str, int] = {}
@@ -78,25 +88,23 @@ class Circuit:
 
     def _split(self, term: Term, node: str) -> Term:
         """A variable, a gate or a constant that stands for the term."""
-        if isinstance(term, Name) or not names(term):
-            return term
-        if not isinstance(term, Apply) or (term.op in _GUARDING and any(map(_may_fail, walk(term)))):
-            return self._gate(term, node)
-        op, args = term.op, term.args
-        if op in ("<", "<=", ">", ">="):
-            # A margin is one running total, where its two sides would be two.
-            margin = apply("+", args[0], apply("neg", args[1]))
-            args = apply("+", *addends(margin, lambda name: True)), ZERO
-        parts = [self._split(arg, node) for arg in args]
-        if op not in COMMUTATIVE:
-            return self._gate(Apply(op, (*parts,)), node)
-        return reduce(lambda *pair: self._gate(Apply(op, pair), node), sorted(parts, key=self._place))
+        arrivals = {name: time for time, name in enumerate(sorted(names(term), key=self._ready.__getitem__))}
+        stages, last = running_totals(fold(term, _as_margin), arrivals, fresh_names("total", self._ready))
+        gates: dict[str, Term] = {}
+
+        def gate(part: Term) -> Term:
+            return self._gate(rename(part, lambda name: gates.get(name.name, name)), node)
+
+        for stage in stages:
+            for name, part in stage.items():
+                gates[name] = gate(part)
+        return gate(last)
 
     def _gate(self, term: Term, node: str) -> Term:
-        if (place := self._place(term)) < 0:
+        if isinstance(term, Name) or (place := self._place(term)) < 0:
             return term
         if term not in self._wires:
-            wire = f"\n{len(self._wires)}"  # no user's name has a line break
+            wire = self._new_wire()
             self._wires[term], self._ready[wire] = Name(wire), place
             self._gates[place][wire] = self._function(term, node)
             self._use(term, place)
@@ -127,5 +135,9 @@ class Circuit:
         return lambda known: on_codes(*[known[name] for name in reads])
 
 
-def _may_fail(term: Term) -> bool:
-    return isinstance(term, Draw) or (isinstance(term, Apply) and term.op in _PARTIAL)
+def _as_margin(term: Term, args: list[Term]) -> Term:
+    """A comparison's margin is one running total, where its two sides would be two."""
+    if isinstance(term, Apply) and term.op in ("<", "<=", ">", ">="):
+        margin = apply("+", args[0], apply("neg", args[1]))
+        args = [apply("+", *addends(margin, lambda name: True)), ZERO]
+    return with_args(term, args) if isinstance(term, BRANCHING) else term

@@ -17,16 +17,18 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from symrsv.analysis.effects.circuit import COMMUTATIVE, Circuit, Codes, Memory
+from symrsv.analysis.effects.circuit import Circuit, Codes, Memory
 from symrsv.core.budget import foresee, hold, spend, working_on
 from symrsv.core.order import ancestors_first
+from symrsv.core.running_totals import ASSOCIATIVE
 from symrsv.core.terms import BRANCHING, ONE, ZERO, Apply, Label, Name, Term, names, walk
 from symrsv.errors import ModelError, NoClosedForm, NotApplicable, TooLarge
 from symrsv.exact.algebra.logic import equal
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.evaluator import Evaluator, size
-from symrsv.model.checks import check_category
-from symrsv.model.model import Key, Model
+from symrsv.model.call import Key
+from symrsv.model.categories import check_category
+from symrsv.model.model import Model
 from symrsv.model.problem import ROOT
 from symrsv.model.question import Question
 from symrsv.model.values import ValueReader
@@ -245,6 +247,6 @@ def _shape(term: Term, swap: Mapping[str, str]) -> Hashable:
     if not isinstance(term, BRANCHING):
         return term
     parts = [_shape(arg, swap) for arg in term.args]
-    if isinstance(term, Apply) and term.op in COMMUTATIVE:
+    if isinstance(term, Apply) and term.op in ASSOCIATIVE:
         return term.op, frozenset(Counter(parts).items())
     return replace(term, args=()), tuple(parts)

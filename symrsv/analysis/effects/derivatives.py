@@ -4,12 +4,17 @@ Where a term has a corner or a jump, its derivative holds ``0/gap``. That adds n
 just where the gap closes, so an evaluator refuses that point as it would any division by 0.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
+from functools import cache
 from itertools import pairwise
 
+import sympy
 from flint import fmpq
 
 from symrsv.core.budget import spend
+from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.functions import Definition, definition, find
+from symrsv.core.functions.corners import ABS, SIGN
 from symrsv.core.terms import (
     BRANCHING,
     ONE,
@@ -23,12 +28,11 @@ from symrsv.core.terms import (
     is_comparison,
     is_logical,
     names,
+    rename,
     walk,
 )
-
-_HALF, _TWO = fmpq(1, 2), fmpq(2)
-_PI = Apply("pi", ())
-_STEPS = ("and", "or", "not", "sign", "floor", "ceil")
+from symrsv.errors import NotApplicable
+from symrsv.model.values import ValueReader
 
 
 class Jump(Exception):
@@ -51,38 +55,41 @@ def _away_from_zero(gap: Term) -> Term:
     return Apply("*", (ZERO, Apply("inv", (gap,))))
 
 
-def _bell(x: Term, width: fmpq) -> Term:
-    """exp(-x²/width) / sqrt(width·π)"""
-    return _times(apply("exp", _times(-1 / width, x, x)), apply("**", _times(width, _PI), -_HALF))
+@cache
+def _slope_of(function: Definition, place: int, count: int) -> tuple[list[str], Term]:
+    """SymPy's derivative in one argument, and the names that the arguments have in it."""
+    derivative = function.derivative(place, count)
+    inputs = [sympy.Symbol(f"x{number}", real=True) for number in range(count)]
+    if derivative.has(sympy.Derivative, sympy.DiracDelta):
+        raise NotApplicable(f"The selection gradient needs slopes, and that of {function.name} is not known.")
+    return [x.name for x in inputs], ValueReader().term(derivative(*inputs), f"The slope of {function.name}")
 
 
-_SLOPES: dict[str, Callable[[Term], Term]] = {
-    "neg": lambda x: -ONE,
-    "inv": lambda x: apply("neg", apply("**", x, -_TWO)),
-    "exp": lambda x: apply("exp", x),
-    "log": lambda x: apply("inv", x),
-    "sqrt": lambda x: _times(_HALF, apply("**", x, -_HALF)),
-    "sin": lambda x: apply("cos", x),
-    "cos": lambda x: apply("neg", apply("sin", x)),
-    "tan": lambda x: apply("**", apply("cos", x), -_TWO),
-    "tanh": lambda x: minus(ONE, apply("**", apply("tanh", x), _TWO)),
-    "sigmoid": lambda x: _times(apply("sigmoid", x), minus(ONE, apply("sigmoid", x))),
-    "erf": lambda x: _times(_TWO, _bell(x, ONE)),
-    "Phi": lambda x: _bell(x, _TWO),
-    "abs": lambda x: _plus(apply("sign", x), _away_from_zero(x)),
-}
+def _chain(function: Definition, args: Sequence[Term], place: int) -> Term:
+    inputs, slope = _slope_of(function, place, len(args))
+    return rename(slope, lambda name: args[inputs.index(name.name)])
+
+
+class PartialName(str):
+    """The name of an undefined function's derivative in one argument. It equals no name of the user's."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is PartialName and super().__eq__(other)
+
+    __hash__ = str.__hash__
 
 
 def partial_name(function: str, place: int) -> str:
-    """The name of an undefined function's derivative in one argument. No user's name has a line break."""
-    return f"{function}\n{place}"
+    return PartialName(f"{function}, by argument {place + 1}")
 
 
 def is_smooth(term: Term, name: str) -> bool:
     """Whether the name stays out of every test and every function with a corner."""
     for part in walk(term):
         if isinstance(part, Apply) and (
-            is_comparison(part.op) or part.op in (*_STEPS, "if", "abs", "min", "max")
+            is_logical(part.op)
+            or part.op == "if"
+            or ((found := find(part.op)) and found.shape in ("corner", "jump"))
         ):
             tested = part.args[0] if part.op == "if" else part
             if name in names(tested):
@@ -125,19 +132,35 @@ def derivative(term: Term, name: str, is_random: Callable[[Term], bool]) -> Term
                 return _plus(in_base, _times(term, apply("log", base), of(exponent)))
             case "if":
                 return _plus(of_test(args[0]), Apply("if", (args[0], of(args[1]), of(args[2]))))
+            case "neg":
+                return _times(-ONE, of(args[0]))
+            case "inv":
+                return _times(-ONE, term, term, of(args[0]))
             case "min" | "max":
                 first, rest = args[0], Apply(term.op, args[1:]) if len(args) > 2 else args[1]
                 wins = Apply("<" if term.op == "min" else ">", (first, rest))
                 return _plus(_away_from_zero(minus(first, rest)), Apply("if", (wins, of(first), of(rest))))
             case "and" | "or" | "not":
                 return _plus(*map(of_test, args))
-            case "sign":
-                return flat(term, [args[0]])
-            case "floor" | "ceil":
-                return flat(term, [minus(term, args[0])])
             case op if is_comparison(op):
                 return flat(term, [minus(*pair) for pair in pairwise(args)])
-        return _times(_SLOPES[term.op](args[0]), of(args[0]))
+        return of_call(term, definition(term.op))
+
+    def of_call(call: Apply, function: Definition) -> Term:
+        args = call.args
+        if function.shape == "jump":
+            return flat(call, [args[0] if function is SIGN else minus(args[0], Apply("floor", args[:1]))])
+        if function.shape == "corner" and function is not ABS:
+            inputs = sympy.symbols(f"x:{len(args)}")
+            spelled = ValueReader().term((function.expansion or function.form)(*inputs), function.name)
+            if isinstance(spelled, Apply) and spelled.op == call.op:
+                raise NotApplicable(f"The selection gradient needs slopes, and {function.name} has a corner.")
+            return of(rename(spelled, lambda name: args[int(name.name[1:])]))
+        inner = {place: slope for place, arg in enumerate(args) if (slope := of(arg)) != ZERO}
+        corner = _away_from_zero(args[0]) if function is ABS else ZERO
+        return _plus(
+            corner, *(_times(_chain(function, args, place), slope) for place, slope in inner.items())
+        )
 
     return of(term)
 
@@ -154,10 +177,9 @@ def is_binary(term: Term, binary: Container[str]) -> bool:
         case Apply(op):
             return is_logical(op)
         case Draw(distribution, args):
-            return (
-                distribution == "Bernoulli"
-                or (distribution, len(args)) == ("Categorical", 2)
-                or (distribution, args[0]) == ("Binomial", ONE)
-                or (distribution, args) == ("DiscreteUniform", (ZERO, ONE))
-            )
+            found = DISTRIBUTIONS[distribution]
+            stand_ins = [
+                sympy.Rational(int(x.p), int(x.q)) if isinstance(x, fmpq) else sympy.Dummy() for x in args
+            ]
+            return found.is_discrete and tuple(found.support(*stand_ins)) == (0, 1)
     return term in (ZERO, ONE)

@@ -4,6 +4,7 @@ In the tangent, each node that moves is the sum of its parents times slopes. The
 nodes that stay in the background, so they are random, and all of them share its noise.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,8 @@ import sympy
 from symrsv.analysis.effects.copies import fresh_names, redirect
 from symrsv.analysis.effects.derivatives import Jump, derivative, is_binary, is_smooth, minus, partial_name
 from symrsv.analysis.effects.paths import Path, coefficients
+from symrsv.analysis.terms import term_of
+from symrsv.core import running_totals
 from symrsv.core.budget import spend
 from symrsv.core.terms import (
     BRANCHING,
@@ -26,19 +29,19 @@ from symrsv.core.terms import (
     Term,
     addends,
     apply,
+    fold,
     is_random,
     names,
     rename,
     walk,
     with_args,
 )
-from symrsv.errors import NotApplicable, UndefinedValue
+from symrsv.errors import NoClosedForm, NotApplicable, UndefinedValue
 from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.evaluator import Evaluator, size
 from symrsv.model.model import Model
 from symrsv.model.problem import ROOT
 from symrsv.model.question import Question
-from symrsv.model.values import ValueReader
 
 _NO_SLOPE = "The selection gradient needs slopes, and an equation has none at the background."
 
@@ -101,6 +104,9 @@ class _Slopes:
         self.question, self.problem, self.categorical = question, question.problem, model.categorical
         self.evaluator = Evaluator(question)
         self.copies = fresh_names(question, self.problem.equations)
+        self.slots = 1 + max(
+            (part.slot for part in self.problem.subterms() if isinstance(part, Draw)), default=0
+        )
         self.random: set[str] = set()
         """The copies that hold noise."""
         self.binary: set[str] = set()
@@ -157,14 +163,30 @@ class _Slopes:
         """The mean over the term's own draws, given the nodes that it reads and the population's row."""
         if not any(isinstance(part, Draw) for part in walk(term)):
             return term
-        given: dict[str, Term] = {}
+        try:
+            return self._averaged(term, lambda draw: False)
+        except NoClosedForm:
+            # Noise that reads no node may stay, and be averaged with the rest once the slope is taken.
+            return self._averaged(term, lambda draw: not names(draw))
 
-        def as_parameters(part: Term) -> Term:
+    def _averaged(self, term: Term, stays: Callable[[Draw], bool]) -> Term:
+        given: dict[str, Term] = {}
+        new_name = running_totals.fresh_names("noise", self.question.outline.parameters)
+
+        def as_parameter(part: Term, args: list[Term]) -> Term:
             if isinstance(part, Name | Column):
                 given[part.name] = part
                 return Parameter(part.name)
-            return with_args(part, map(as_parameters, part.args)) if isinstance(part, BRANCHING) else part
+            if isinstance(part, Draw) and stays(part):
+                given[name := new_name()] = fold(part, self._independent)
+                return Parameter(name)
+            return with_args(part, args) if isinstance(part, BRANCHING) else part
 
-        mean = self.evaluator.write(self.evaluator.law.mean(self.evaluator.constant(as_parameters(term))))
-        read = ValueReader().term(mean, "A conditional mean")
-        return rename(read, lambda name: given.get(name.name, Parameter(name.name)))
+        mean = self.evaluator.law.mean(self.evaluator.constant(fold(term, as_parameter)))
+        return term_of(mean, given)
+
+    def _independent(self, part: Term, args: list[Term]) -> Term:
+        """The same noise on new slots, since a slope's own mean does not share it with the nodes below."""
+        if isinstance(part, Draw):
+            return Draw(part.distribution, tuple(args), part.slot + self.slots)
+        return with_args(part, args) if isinstance(part, BRANCHING) else part

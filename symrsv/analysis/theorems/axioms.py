@@ -1,4 +1,4 @@
-"""The four flow-based axioms (Definition 3), as tests of an attribution that yield a verdict a case.
+"""The four flow-based axioms (Definition 3), as tests of an attribution that yield a finding a case.
 
 Symmetry, nullity and linearity speak of each node's game, whose worths come from Algorithm 2 as printed. A
 premise such as "this edge changes no worth" may hold for some values of the parameters only, so a case is
@@ -11,7 +11,7 @@ from itertools import combinations
 
 from flint import fmpq
 
-from symrsv.analysis.theorems.judge import Judge, Verdict
+from symrsv.analysis.theorems.judge import Finding, Judge
 from symrsv.core.budget import spend
 from symrsv.core.terms import ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
@@ -42,7 +42,7 @@ class Axioms:
             for node in sorted(players, key=lambda node: order.get(node, -1))
         ]
 
-    def conservation(self) -> Iterator[Verdict]:
+    def conservation(self) -> Iterator[Finding]:
         effect = self.evaluator.y(self.moving) - self.evaluator.y(frozenset())
         inflows: dict[str, list[Scalar]] = {ROOT: [effect]}
         outflows: dict[str, list[Scalar]] = {self.problem.outcome: [effect]}
@@ -56,7 +56,7 @@ class Axioms:
                 subject, sides = f"The flow into {node}", sides[::-1]
             yield self.judge.equal(subject, *sides)
 
-    def symmetry(self) -> Iterator[Verdict]:
+    def symmetry(self) -> Iterator[Finding]:
         for game in self.games:
             # Two Shapley values differ by a weighted sum of the premises.
             if len(game.players) == 1 or game.shapley.issuperset(game.players):
@@ -68,7 +68,7 @@ class Axioms:
                 )
                 yield self.judge.equal(subject, self.flow[one], self.flow[other], premises)
 
-    def nullity(self) -> Iterator[Verdict]:
+    def nullity(self) -> Iterator[Finding]:
         for edge, value in self.flow.items():
             if edge not in self.moving:
                 yield self.judge.equal(_null(edge), value, ZERO)
@@ -79,7 +79,7 @@ class Axioms:
                     premises = [game.worth(S | {edge}) - game.worth(S) for S in game.without(edge)]
                     yield self.judge.equal(_null(edge), self.flow[edge], ZERO, premises)
 
-    def linearity(self) -> Iterator[Verdict]:
+    def linearity(self) -> Iterator[Finding]:
         """A game is a sum of unanimity games, in each of which the other axioms force an equal split."""
         for game in self.games:
             dividends = game.dividends()

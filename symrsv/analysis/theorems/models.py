@@ -4,11 +4,13 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from symrsv.core.inputs import suggestion
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.core.terms import Call, Name, apply
 from symrsv.errors import ModelError, TooLarge
-from symrsv.model.model import Key, Model
-from symrsv.model.parser import Statements
+from symrsv.graphs.kinds import Diagram
+from symrsv.model.call import Key, checks_keywords
+from symrsv.model.model import Model
+from symrsv.model.statements import Statements
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -17,17 +19,28 @@ KINDS = ("linear", "interactions", "functions")
 MAX_TERMS = 1_000_000
 
 
-def generic(graph: "nx.DiGraph", kind: str, outcome: Key | None = None) -> Model:
-    """A model on ``graph`` with a symbol wherever a model of that ``kind`` has a choice.
+@checks_keywords
+def generic(graph: "nx.DiGraph | Diagram", kind: str, outcome: Key | None = None) -> Model:
+    """The most general model on a graph: it has a symbol wherever a model of that kind has a choice.
 
-    ``"linear"`` gives each edge X -> Y a coefficient ``a_Y_X``. ``"interactions"`` adds ``a_Y_X_M`` times X*M
-    for each two parents (Appendix F). ``"functions"`` makes each node an undefined function ``f_Y`` of its
-    parents. By default, each node X without parents changes from the symbol ``X_0`` to ``X_1``.
+    By default, each node X without parents changes from the symbol ``X_0`` to ``X_1``.
+
+    Parameters
+    ----------
+    graph : networkx.DiGraph, or Diagram without ``<->``
+        Nodes without an edge are left out.
+    kind : {"linear", "interactions", "functions"}
+        ``"linear"`` gives each edge X -> Y a coefficient ``a_Y_X``. ``"interactions"`` adds ``a_Y_X_M`` times
+        X*M for each two parents (Appendix F). ``"functions"`` makes each node an undefined function ``f_Y``.
+    outcome : str, optional
+        The outcome, where the graph has several nodes without children.
+
+    Examples
+    --------
+    >>> sr.generic(sr.Diagram("X -> M; M -> Y; X -> Y"), "functions").equations
+    {'M': f_M(X), 'Y': f_Y(X, M)}
     """
-    if kind not in KINDS:
-        raise ModelError(
-            f"The kind is one of {', '.join(KINDS)}, not {kind!r}.{suggestion(str(kind), KINDS)}"
-        )
+    check_kind(kind)
     parents = _parents(graph)
     widest = 2 if kind == "interactions" else 1
     if sum(len(reads) ** widest for reads in parents.values()) > MAX_TERMS * widest:
@@ -58,12 +71,29 @@ def generic(graph: "nx.DiGraph", kind: str, outcome: Key | None = None) -> Model
     return Model(statements, None if outcome is None else str(outcome))
 
 
-def _parents(graph: "nx.DiGraph") -> dict[str, list[str]]:
+def check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise ModelError(
+            f"The kind is one of {', '.join(KINDS)}, not {kind!r}.{suggestion(str(kind), KINDS)}"
+        )
+
+
+def _parents(graph: "nx.DiGraph | Diagram") -> dict[str, list[str]]:
     """By name, for the nodes that have an edge."""
     import networkx as nx
 
+    if isinstance(graph, Diagram):
+        for start, marks, end in graph.edges:
+            if marks == "<->":
+                raise ModelError(f"{start} <-> {end} has no equation. Draw their hidden cause as a node.")
+        directed = nx.DiGraph()
+        directed.add_nodes_from(graph.nodes)
+        directed.add_edges_from((start, end) for start, _, end in graph.edges)
+        graph = directed
     if not isinstance(graph, nx.DiGraph) or not graph.number_of_edges():
-        raise ModelError("Give a networkx.DiGraph with an edge, such as nx.DiGraph([('X', 'Y')]).")
+        raise ModelError(
+            "Give a Diagram or a networkx.DiGraph with an edge, such as nx.DiGraph([('X', 'Y')])."
+        )
     parents: dict[str, list[str]] = {}
     for node in filter(graph.degree, graph):
         name = name_of(str(node))

@@ -1,14 +1,13 @@
 """`verify`: every check on one attribution."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Unpack
+from typing import Unpack
 
+from symrsv.analysis.portions import PAST_BUDGET, portion
 from symrsv.analysis.theorems.axioms import Axioms, edge_name
-from symrsv.analysis.theorems.judge import Counterexample, Judge, Verdict
-from symrsv.analysis.theorems.portions import PAST_BUDGET, Portions
+from symrsv.analysis.theorems.judge import Counterexample, Finding, Judge
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, spend, working_on
 from symrsv.core.table import Table, Tabular
 from symrsv.core.terms import ZERO, Name, Parameter, Term, is_random, rename
@@ -18,12 +17,13 @@ from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods.recursion import worlds_needed
 from symrsv.exact.planner import solver_for
 from symrsv.model.bindings import Bindings
+from symrsv.model.call import Setting, Values, takes_call
 from symrsv.model.flow import Flow
 from symrsv.model.model import Model
 from symrsv.model.problem import ROOT, Edge
-from symrsv.model.question import Setting, Values, ask, edge_of
+from symrsv.model.question import ask, edge_of
 
-Attribution = Flow | Mapping[Any, Any]
+Attribution = Flow | Mapping[tuple[str, ...], object]
 
 CLAIMS = {
     "conservation": "What flows into each node flows out, and the sources add up to the effect.",
@@ -58,6 +58,7 @@ class Report(Tabular):
         return Table(["check", "result", "reason"], rows, self.title)
 
 
+@takes_call()
 def verify(
     model: Model,
     background: Values | None = None,
@@ -69,10 +70,24 @@ def verify(
 ) -> Report:
     """Check the four axioms, Theorems 6 and 8, and the rule of Appendix F, for all values of the parameters.
 
-    They are checked on the model's recursive Shapley values, or on ``flow``: a `Flow`, or a mapping from
-    edges or paths to values, in which an edge that is left out has 0. "Proved" means that a difference
-    reduced to exactly 0, and a failure has a counterexample. A check that does not fit in the ``budget`` is
-    undecided. On a model from `generic`, a proof holds for every model of that kind on the graph.
+    "Proved" means that a difference reduced to exactly 0, and a failure has a counterexample. On a model from
+    `generic`, a proof holds for every model of that kind on the graph. For claims of your own, see `prove`.
+
+    Parameters
+    ----------
+    flow : Flow or mapping, optional
+        An attribution to check in place of the recursive Shapley values. A mapping gives edges or paths their
+        values, and an edge that is left out has 0.
+    budget : float, default 60
+        About how many seconds of work to allow. A check that does not fit is undecided.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = X; Y = X*M")
+    >>> sr.verify(model).checks["symmetry"]
+    'proved'
+    >>> print(sr.verify(model, flow={("X", "Y"): 2}).counterexamples["conservation"])
+    The sum over the sources is 2, not 1.
     """
     with Budget(budget) as whole:
         question = ask(model, background, foreground, **setting)
@@ -81,7 +96,7 @@ def verify(
             values = _recursive_shapley_values(judge.evaluator)
         else:
             names = Bindings(
-                model, background, foreground, setting.get("params"), setting.get("observed"), None
+                model, background, foreground, setting.get("params"), setting.get("observed"), None, None
             )
             values = _read_flow(judge, names, flow)
         outline = question.outline
@@ -91,22 +106,21 @@ def verify(
         judge.evaluator.y(frozenset())  # a model without a closed form is an error, not an undecided check
         in_reach = _steps_of_the_games(judge.evaluator, whole) < whole.limit - whole.spent
 
-    portions = Portions(whole)
-    verdicts = {}
-    for name in "conservation", "theorem-6", *_GAMES, "appendix-f", "theorem-8":
-        cases = _theorem(judge, values, name) if name in _THEOREMS else getattr(axioms, name)()
-        # Where the games cannot all be played, only a quick look for a failure is worth the wait.
-        share = 1 / 2 if in_reach or name not in (*_GAMES, "theorem-8") else 1 / 100
-        verdicts[name] = _conclude(name, cases, portions.next(share))
-    others = {verdicts[name].status for name in ("conservation", "symmetry", "nullity")}
-    if verdicts["linearity"].status == "failed" and others != {"proved"}:
+        findings = {}
+        for name in "conservation", "theorem-6", *_GAMES, "appendix-f", "theorem-8":
+            cases = _theorem(judge, values, name) if name in _THEOREMS else getattr(axioms, name)()
+            # Where the games cannot all be played, only a quick look for a failure is worth the wait.
+            share = 1 / 2 if in_reach or name not in (*_GAMES, "theorem-8") else 1 / 100
+            findings[name] = _conclude(name, cases, portion(whole, share))
+    others = {findings[name].status for name in ("conservation", "symmetry", "nullity")}
+    if findings["linearity"].status == "failed" and others != {"proved"}:
         reason = "Without the other three axioms, one attribution does not show whether its rule is linear."
-        verdicts["linearity"] = Verdict("undecided", reason)
+        findings["linearity"] = Finding("undecided", reason)
     subject = "the recursive Shapley values" if flow is None else "the given attribution"
     return Report(
-        {name: verdicts[name].status for name in CLAIMS},
-        {name: verdicts[name].reason for name in CLAIMS},
-        {name: found for name in CLAIMS if (found := verdicts[name].counterexample)},
+        {name: findings[name].status for name in CLAIMS},
+        {name: findings[name].reason for name in CLAIMS},
+        {name: found for name in CLAIMS if (found := findings[name].counterexample)},
         f"Checks on {subject} for {outline.outcome}",
     )
 
@@ -118,26 +132,26 @@ def _steps_of_the_games(evaluator: Evaluator, budget: Budget) -> int:
     return worlds_needed(evaluator.problem).get(evaluator.problem.outcome, 1) * int(budget.spent - before)
 
 
-def _conclude(name: str, cases: Iterator[Verdict], portion: AbstractContextManager) -> Verdict:
+def _conclude(name: str, cases: Iterator[Finding], budget: Budget) -> Finding:
     """The first failure; or else the first doubt; or else a proof."""
     doubt = None
     try:
-        with portion:
+        with budget:
             working_on(f"The check of {name}")
-            for verdict in cases:
-                if verdict.status == "failed":
-                    return verdict
-                doubt = doubt or (verdict if verdict.status == "undecided" else None)
+            for finding in cases:
+                if finding.status == "failed":
+                    return finding
+                doubt = doubt or (finding if finding.status == "undecided" else None)
     except NotApplicable as refusal:
-        return Verdict("not applicable", str(refusal).removesuffix(' Use method="auto".'))
+        return Finding("not applicable", refusal.cause)
     except TooLarge:
-        return Verdict("undecided", PAST_BUDGET)
+        return Finding("undecided", PAST_BUDGET)
     except NoClosedForm:
-        return Verdict("undecided", "It needs a mean that has no closed form.")
-    return doubt or Verdict("proved", CLAIMS[name])
+        return Finding("undecided", "It needs a mean that has no closed form.")
+    return doubt or Finding("proved", CLAIMS[name])
 
 
-def _theorem(judge: Judge, values: Mapping[Edge, Scalar], name: str) -> Iterator[Verdict]:
+def _theorem(judge: Judge, values: Mapping[Edge, Scalar], name: str) -> Iterator[Finding]:
     formula = solver_for(judge.evaluator.problem, _THEOREMS[name]).solve(judge.evaluator).edges
     # A source's value follows from its edges', which make the plainer counterexample.
     for edge in sorted(values, key=lambda edge: edge[0] == ROOT):

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from symrsv.analysis.theorems import verify
+    from symrsv.analysis.theorems.report import verify
     from symrsv.display.table import render
 
     call, keywords = read_call(arguments)

@@ -1,0 +1,109 @@
+"""Deciding one claim about a scalar. `prove` and `verify` both come here."""
+
+import string
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from math import prod
+
+import sympy
+from sympy.core.assumptions import check_assumptions
+
+from symrsv.analysis.claims.points import Concrete, Point, Unknown, at, parts_of, unknown_of
+from symrsv.analysis.claims.proofs import Prover, Step
+from symrsv.analysis.claims.search import Choices, Search
+from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.polynomial import Scalar, total
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.algebra.symbols import Known, parameter
+from symrsv.exact.algebra.zeros import vanishes
+
+ALLOWED = {
+    relation: frozenset(allowed)
+    for relation, allowed in {
+        "==": [0],
+        "!=": [-1, 1],
+        ">": [1],
+        ">=": [0, 1],
+        "<": [-1],
+        "<=": [-1, 0],
+    }.items()
+}
+"""The signs that each relation allows its left side less its right."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the sign of ``gap`` is one of those ``allowed``."""
+
+    gap: Scalar
+    allowed: frozenset[int]
+    choices: Choices
+    """What each unknown may be."""
+    fails_at: Callable[[Point], bool]
+    """The exact test of a counterexample. It also checks that everything is defined at the point."""
+
+
+def decide(claim: Claim) -> Step | Point | None:
+    """A proof, a counterexample, or neither. The cheap ways to find each come before the dear ones."""
+    if 0 in claim.allowed and vanishes(claim.gap):
+        return Step(claim.gap, frozenset({0}), "since its terms cancel")
+    search = Search(claim.choices, claim.fails_at)
+    prover = Prover(claim.gap, claim.allowed)
+    attempts: list[Callable[[], Step | Point | None]] = [
+        lambda: search.first(search.plain_points()),
+        lambda: prover.proof([1, 2, 3]),
+        lambda: search.first(chain(search.special_points(claim.gap), search.many_points())),
+        lambda: prover.proof([4, 6, 9]),
+    ]
+    if claim.allowed != {0}:
+        attempts.append(lambda: search.first(search.lowest_points(claim.gap, sum(claim.allowed))))
+    return next((found for attempt in attempts if (found := attempt()) is not None), None)
+
+
+def choices_in(values: Iterable[Scalar], categories: Mapping[str, Sequence[Scalar]]) -> Choices:
+    """The unknowns of the values, by name, each with what it may be."""
+    found = {unknown: factor for factor in parts_of(values) if (unknown := unknown_of(factor))}
+    return {
+        key: None if key.arity is not None else categories.get(key.name) or found[key].tag.assumption
+        for key in sorted(found, key=str)
+    }
+
+
+def suits(value: Scalar | Concrete | None, symbol: sympy.Expr) -> bool:
+    """Whether the value keeps all that a SymPy symbol assumes, which may be more than bounds."""
+    if value is None or isinstance(value, Concrete) or len(symbol.assumptions0) <= 1:
+        return True
+    return bool(check_assumptions(Writer({}, {})(value), symbol))
+
+
+def keeps_links(known: Iterable[Known], point: Point) -> bool:
+    """Whether the point may keep the inequalities among parameters that a valid model needs."""
+    by_name = {one.name: one for one in known}
+    for terms, is_strict in {link for one in by_name.values() for link in one.links}:
+        margin = total(
+            prod((parameter(by_name.get(name, Known(name))) ** p for name, p in monomial), start=c)
+            for monomial, c in terms
+        )
+        if not signs(at(margin, point)) & ({1} if is_strict else {0, 1}):
+            return False
+    return True
+
+
+def written_point(point: Point, write: Writer, taken: Iterable[str]) -> dict[str, sympy.Basic]:
+    """Each unknown's value by name. The variables of a function differ from all the names ``taken``."""
+    used = {*taken, *(key.name for key in point)}
+
+    def variables() -> Iterator[str]:
+        letters = "uvwxyz" + string.ascii_lowercase[:20]
+        return (name for n in count() for letter in letters if (name := f"{letter}{n or ''}") not in used)
+
+    def written(key: Unknown, value: Scalar | Concrete) -> sympy.Basic:
+        if not isinstance(value, Concrete):
+            return write(value)
+        names = [*islice(variables(), key.arity)]
+        return sympy.Lambda(
+            tuple(map(sympy.Symbol, names)), write(value([parameter(Known(x)) for x in names]))
+        )
+
+    return {key.name: written(key, value) for key, value in point.items()}

@@ -1,0 +1,87 @@
+"""SymPy claims as scalars, with the inside of each integral and sum kept in view."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import sympy
+from flint import fmpq
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from symrsv.analysis.claims.points import parts_of
+from symrsv.core.assumptions import Assumption
+from symrsv.core.functions import definition
+from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.kinds import PARAMETRIC, PARTIAL, Kind, register
+from symrsv.exact.algebra.polynomial import Atom, Scalar, atom
+from symrsv.exact.algebra.reading import Reader
+from symrsv.exact.algebra.symbols import Known, parameter
+
+
+class Span(NamedTuple):
+    """What an integral or a sum runs over: for each variable, its name and its values."""
+
+    kind: type[ExprWithLimits]
+    limits: tuple[tuple[Known, sympy.Expr, sympy.Expr], ...]
+
+    def __str__(self) -> str:
+        return "sum" if issubclass(self.kind, sympy.Sum) else "integral"
+
+
+def _written(factor: Atom, write: Writer) -> sympy.Basic:
+    limits = [(write.symbol(known.name), low, high) for known, low, high in factor.tag.limits]
+    return factor.tag.kind(write(factor.args[0]), *limits)
+
+
+register("over", Kind(PARAMETRIC | PARTIAL, write=_written))
+
+
+class ClaimReader(Reader):
+    """Symbols with one name are one parameter, of which ``known`` says what may be assumed."""
+
+    def __init__(
+        self, known: Mapping[str, Known], variables: Mapping[sympy.Basic, Scalar] | None = None
+    ) -> None:
+        super().__init__(values=variables)
+        self.known, self.variables = known, variables or {}
+        self.is_partial = False
+        """Whether a step was met that may be undefined."""
+
+    def _read(self, expr: sympy.Basic) -> Scalar:
+        if type(expr) in (sympy.Symbol, sympy.Dummy) and expr.name in self.known:
+            return parameter(self.known[expr.name])
+        if isinstance(expr, sympy.Integral | sympy.Sum) and all(map(_runs_upward, expr.limits)):
+            return self._over(expr)
+        return super()._read(expr)
+
+    def power(self, base: Scalar, exponent: Scalar) -> Scalar:
+        self.is_partial |= not (type(exponent) is fmpq and exponent.q == 1 and exponent >= 0)
+        return super().power(base, exponent)
+
+    def call(self, name: str, args: Sequence[Scalar]) -> Scalar:
+        self.is_partial |= definition(name).is_partial
+        return super().call(name, args)
+
+    def _over(self, expr: ExprWithLimits) -> Scalar:
+        """Variables are named by their depth, so that two integrals over the same range can be added."""
+        variables, limits = dict(self.variables), []
+        for symbol, low, high in expr.limits:
+            name = "z" + "'" * len(variables)
+            while name in self.known or any(name == known.name for known, _, _ in limits):
+                name = "_" + name
+            ends = [fmpq(end.p, end.q) if end.is_Rational else None for end in (low, high)]
+            # An integral does not depend on the values at its ends.
+            holes = frozenset(end for end in ends if end is not None and isinstance(expr, sympy.Integral))
+            known = Known(name, Assumption(*ends, holes, isinstance(expr, sympy.Sum)))
+            variables[symbol] = parameter(known)
+            limits.append((known, low, high))
+        inner = ClaimReader({**self.known, **{known.name: known for known, _, _ in limits}}, variables)
+        body = inner(expr.function)
+        if any(factor.op == "foreign" for factor in parts_of([body])):  # which may hold the variable unseen
+            return self.foreign(expr)
+        self.functions |= inner.functions
+        return atom("over", body, tag=Span(type(expr), tuple(limits))).value
+
+
+def _runs_upward(limit: sympy.Tuple) -> bool:
+    is_plain = len(limit) == 3 and all(end.is_Rational or end.is_infinite for end in limit[1:])
+    return is_plain and bool(limit[1] < limit[2])
