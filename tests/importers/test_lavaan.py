@@ -1,7 +1,9 @@
 import itertools
+import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -58,6 +60,20 @@ def test_latent_variables():
         ("f =~ 3*y + t; f ~ 2*x", "6"),
         ("y ~ a*if.else; if.else ~ 2*`x`", "2*a"),
         ("m ~ a*x + i*1; y ~ d*x:m; x:m ~~ m", "a*d + d*i"),
+        ("f =~ start(0.5)*y + t; f ~ 2*x", "1"),
+        ("f =~ 0.5?y + t; f ~ 2*x", "1"),
+        ("f =~ t + start(0.5)*y + a*y; f ~ 2*x", "2*a"),
+        ("f =~ 0; f ~ 2*x; y ~ a*f", "2*a"),
+        ("y ~ 1/3*x", "1/3"),
+        ("y ~ w + -1/3*x", "-1/3"),
+        ("y ~ (1 - sqrt(4))*x", "-1"),
+        ("y ~ c(a)*x + c(2)*w", "a"),
+        ("y ~ c(2)*x", "2"),
+        ("y ~ a*x\nq := ifelse(a > 0, 1, 0)\nr := a == 1", "a"),
+        ("y ~ w +\n  + a*x", "a"),
+        ("y ~ a*x + w\nx ~~ w", "a"),
+        ("m, n ~ 2*x\ny ~ a*m + b*n", "2*a + 2*b"),
+        ("educ_m ~ a*x; meduc ~ x; y ~ b*educ_m + educ_f + feduc", "a*b"),
         ("\ufeffy\u00a0~ a*x\r\n", "a"),
     ],
 )
@@ -122,8 +138,51 @@ def test_a_typo_is_shown_in_the_lavaan_text():
         sr.rsv(read("y ~ m + treatment\nm ~ treatmnt"), {"treatment": 0}, {"treatment": 1})
 
 
+def test_the_estimates_say_what_was_fitted():
+    def level(text, estimates, **keywords):
+        model = pickle.loads(pickle.dumps(read(text, "y")))
+        return sr.rsv(model, *CHANGE, params=estimates, **keywords).after
+
+    slopes = {"m~x": 2, "y~m": 3}
+    assert level("m ~ x; y ~ m", slopes | {"m~1": 1, "y~1": 5, "x~1": 9, "x~~x": 4}) == 14
+    noise = {"m~~m": 1, "n~~n": 2, "y~~y": 4, "n~~m": 1}
+    for text in "m + n ~ x; y ~ 1*m + 1*n; m ~~ n", "m + n ~ x; y ~ 1*m + 1*n":
+        assert level(text, noise, functional="variance") == 9
+    standardised = {"f=~y": 3, "f=~t": 2, "f~x": 1, "y~~y": 2, "t~~t": 1}
+    assert level("f =~ y + t; f ~ x", standardised) == 3
+    assert level("f =~ y + t; f ~ x", standardised, functional="variance") == 11
+    assert level("f =~ y; f ~ x", {"f~~f": 2}, functional="variance") == 2
+    assert level("f =~ y; f ~ x", {"f~~f": 2, "y~~y": 1}, functional="variance") == 3
+    assert level("m ~ a*x; y ~ a*m", pd.Series([3.0, 3.0 + 1e-14], ["a", "a"])) == 9
+    with pytest.raises(sr.ModelError, match="Unknown parameter y~x"):
+        level("m ~ x; y ~ m", slopes | {"y~x": 1})
+
+
+def test_a_predictor_that_covaries_can_still_be_given():
+    model = read("y ~ 1*x:w + 1*x:z; x ~~ w; w ~~ 4*w + 2*z; w ~ 1*1; z ~ 0*1")
+    assert sr.rsv(model, *CHANGE).total == 1
+    model = read("y ~ 1*x:w + 1*x:z; w ~~ 4*w + 2*z; w ~ 1*1; z ~ 0*1")
+    # Given w = 3, the mean of z is (3 - 1)*2/4.
+    assert sr.rsv(model, *CHANGE, params={"w": 3}).total == 4
+    rows = pd.DataFrame({"w": [2, 4], "x": [0, 1]})
+    assert sr.rsv(model, *CHANGE, population=rows).total == 4
+    assert sr.rsv(read("y ~ 2*x:w + x; x ~~ w"), *CHANGE, params={"y~x": 0}, population=rows).total == 6
+
+
+def test_coefficients_are_estimates():
+    model = pickle.loads(pickle.dumps(read("m ~ a*x + 2*w; y ~ m")))
+    assert model.estimated == {"a", "y~m", "m~~m", "y~~y"}
+
+
+def test_lavaans_own_estimates(real_data):
+    for fit in json.loads((real_data / "files/lavaan/fits.json").read_text()):
+        call = read(fit["model"], fit["outcome"]), {fit["source"]: 0}, {fit["source"]: 1}
+        assert float(sr.rsv(*call, params=fit["coef"]).total) == pytest.approx(fit["total"])
+        assert sr.rsv(*call, params=fit["coef"], functional="variance").before.is_number
+
+
 PIECES = [
-    *"xywac10~~++**:?-(),;\n#`é²",
+    *"xywac10~~++**:?-/(),;\n#`é²",
     "NA",
     "start",
     "label",

@@ -149,6 +149,19 @@ def test_the_path_counts_of_appendix_h():
     assert len(sr.path_values(model)) == 10
 
 
+def test_the_families_take_other_sizes():
+    def resized(name, **sizes):
+        return sr.rsv(sr.Model.read(f"example:{name}", sizes=sizes))
+
+    assert sources(resized("fishermen", n=12)) == [Rational(1, 12)] * 12
+    assert sources(resized("rocks-many", k=6)) == [Rational(1, 6)] * 6
+    assert resized("layered", depth=3, width=2)["X[1,1]", "X[2,2]"] == Rational(1, 4)
+    capital = [1, 3]
+    for _ in range(4):
+        capital = [0.9 * stock + 0.2 * stock**0.3 for stock in capital]
+    assert float(resized("growth", T=4).total) == pytest.approx(capital[1] - capital[0])
+
+
 def test_layered_products():
     model = load("layered")
     flow = sr.rsv(model)
