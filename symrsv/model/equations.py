@@ -13,7 +13,7 @@ import sympy
 from flint import fmpq
 from sympy.core.symbol import Str
 from sympy.functions.elementary.piecewise import ExprCondPair
-from sympy.logic.boolalg import Boolean
+from sympy.logic.boolalg import Boolean, BooleanAtom
 from sympy.printing.printer import Printer
 
 from symrsv.core.distributions import DISTRIBUTIONS, Noise
@@ -35,9 +35,7 @@ from symrsv.core.terms import (
 )
 from symrsv.model.chains import rows_of
 
-# SymPy's evaluation of a Piecewise compares every pair of rows, and of a power multiplies out its numbers.
-_MOST_EVALUATED_ROWS = 12
-_LARGEST_EVALUATED_POWER = 1000
+_LARGEST_EVALUATED = 1000  # SymPy would work out every digit of (2*x)**(10**9) or factorial(10**9).
 _LATEX_RELATIONS = {"<=": r"\leq", ">=": r"\geq", "==": "=", "!=": r"\neq"}
 
 
@@ -111,7 +109,7 @@ class _Writer:
         self.symbols, self.functions, self.evaluate = symbols, functions, evaluate
 
     def write(self, term: Term) -> sympy.Expr:
-        return self._number(fold(term, self._combine, _operands))
+        return _number(fold(term, self._combine, _operands))
 
     def _combine(self, term: Term, args: list[sympy.Basic]) -> sympy.Basic:
         """A truth value stays a SymPy Boolean until something uses it as a number."""
@@ -121,20 +119,20 @@ class _Writer:
             case Label(text):
                 return CategoryName.of(text)
             case Apply("if", _):
-                rows = zip(map(self._number, args[1::2]), map(_truth, args[:-1:2]), strict=True)
-                return self._piecewise([*rows, (self._number(args[-1]), sympy.true)])
+                rows = zip(map(_number, args[1::2]), map(_truth, args[:-1:2]), strict=True)
+                return _piecewise([*rows, (_number(args[-1]), sympy.true)])
             case Apply("not", _):
                 return sympy.Not(_truth(args[0]), evaluate=self.evaluate and isinstance(args[0], sympy.Expr))
             case Apply("and" | "or", _):
                 return self._connective(term, [*map(_truth, args)])
             case Apply(op, _) if is_comparison(op):
-                return _comparison(term, [*map(self._number, args)])
+                return _comparison(term, [*map(_number, args)])
             case Apply(op, _):
-                return self._operation(op, [*map(self._number, args)])
+                return self._operation(op, [*map(_number, args)])
             case Call(name, _):
-                return (self.functions.get(name) or sympy.Function(name))(*map(self._number, args))
+                return (self.functions.get(name) or sympy.Function(name))(*map(_number, args))
             case Draw(name, _):
-                return DISTRIBUTIONS[name].draw(*map(self._number, args))
+                return DISTRIBUTIONS[name].draw(*map(_number, args))
         return sympy.Rational(int(term.p), int(term.q))
 
     def _operation(self, op: str, args: list[sympy.Expr]) -> sympy.Expr:
@@ -149,7 +147,7 @@ class _Writer:
             case "inv":
                 return sympy.Pow(*args, -1, evaluate=evaluate)
             case "**":
-                is_huge = args[1].is_Rational and abs(args[1]) > _LARGEST_EVALUATED_POWER
+                is_huge = args[1].is_Rational and abs(args[1]) > _LARGEST_EVALUATED
                 return sympy.Pow(*args, evaluate=evaluate and not is_huge)
             case "min" | "max" if not evaluate:
                 # Even unevaluated, the constructor would sort the arguments.
@@ -173,20 +171,6 @@ class _Writer:
         first, second = (self._connective(term, half) for half in (truths[:middle], truths[middle:]))
         return Boolean.__new__(sympy.ITE, first, *((second, sympy.false) if is_and else (sympy.true, second)))
 
-    def _number(self, value: sympy.Basic) -> sympy.Expr:
-        if isinstance(value, sympy.Expr):
-            return value
-        return self._piecewise([(sympy.S.One, value), (sympy.S.Zero, sympy.true)])
-
-    def _piecewise(self, rows: Sequence[tuple[sympy.Expr, Boolean]]) -> sympy.Expr:
-        is_plain = not any(condition.has(sympy.Piecewise, sympy.ITE, Comparisons) for _, condition in rows)
-        if self.evaluate and is_plain and len(rows) <= _MOST_EVALUATED_ROWS:
-            return sympy.Piecewise(*rows)
-        # The constructor would write out every combination of the Piecewise terms within a condition.
-        return sympy.Basic.__new__(
-            sympy.Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *row) for row in rows)
-        )
-
 
 def _operands(term: Apply | Call | Draw) -> Sequence[Term]:
     """A chain's conditions and values in turn, and the arguments of anything else."""
@@ -196,21 +180,41 @@ def _operands(term: Apply | Call | Draw) -> Sequence[Term]:
     return [*(part for row in rows for part in row), otherwise]
 
 
+def _number(value: sympy.Basic) -> sympy.Expr:
+    if isinstance(value, sympy.Expr):
+        return value
+    if isinstance(value, BooleanAtom):
+        return sympy.Integer(bool(value))
+    return _piecewise([(sympy.S.One, value), (sympy.S.Zero, sympy.true)])
+
+
+def _piecewise(rows: Sequence[tuple[sympy.Expr, Boolean]]) -> sympy.Expr:
+    # The constructor would write out every combination of the Piecewise terms within a condition.
+    return sympy.Basic.__new__(sympy.Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *row) for row in rows))
+
+
 def _truth(value: sympy.Basic) -> Boolean:
+    if value.is_Rational:
+        return sympy.true if value else sympy.false
     return sympy.Ne(value, 0, evaluate=False) if isinstance(value, sympy.Expr) else value
 
 
 def _comparison(term: Apply, args: list[sympy.Expr]) -> Boolean:
-    if any(map(is_random, term.args[1:-1])) or any(map(_may_be_undefined, term.args[2:])):
+    is_ordered = any(map(is_random, term.args[1:-1])) or sum(map(is_random, term.args)) > 1
+    if len(args) > 2 and (is_ordered or any(map(_may_be_undefined, term.args[2:]))):
         return Comparisons(Str(term.op), *args)
     links = zip(term.op.split(), pairwise(args), strict=True)
-    relations = [sympy.Rel(*pair, relation, evaluate=False) for relation, pair in links]
+    relations = [_relation(sign, *pair) for sign, pair in links]
     return relations[0] if len(relations) == 1 else sympy.And(*relations)
 
 
+def _relation(sign: str, left: sympy.Expr, right: sympy.Expr) -> Boolean:
+    relation = sympy.Rel(left, right, sign, evaluate=left.is_Rational and right.is_Rational)
+    return relation.reversed if left.is_Rational and not right.is_Rational else relation
+
+
 def _is_small(value: sympy.Expr) -> bool:
-    """Whether a function of it is cheap to evaluate, as factorial(10**9) is not."""
-    return value.is_Rational and abs(value) <= _LARGEST_EVALUATED_POWER
+    return value.is_Rational and abs(value) <= _LARGEST_EVALUATED
 
 
 def _may_be_undefined(term: Term) -> bool:

@@ -98,6 +98,9 @@ class ValueReader:
 
         if type(expr) in _OPERATORS:
             return apply(_OPERATORS[type(expr)], *terms(expr.args))
+        if is_random_symbol(expr):
+            self.has_random_variables = True
+            return RandomVariable(name_of(expr.symbol), terms([_as_draw(expr)]), expr)
         if expr.is_Atom or isinstance(expr, sympy.Indexed):
             return self._leaf(expr)
         match expr:
@@ -134,9 +137,6 @@ class ValueReader:
                 return Apply("==", terms(expr.args[:2]))
         if isinstance(expr, _UNCHANGING):
             return terms(expr.args)[0]
-        if is_random_symbol(expr):
-            self.has_random_variables = True
-            return RandomVariable(name_of(expr.symbol), terms([_as_draw(expr)]), expr)
         if function := of_class(type(expr)):
             if isinstance(function.name, OwnName):
                 self._remember_function(expr.func)

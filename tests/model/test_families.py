@@ -235,7 +235,8 @@ def test_a_long_chain_takes_the_first_row_that_holds(seed):
 def test_a_thousand_rows_in_both_engines():
     rows = "".join(f"{i * i % 17} if M < {i} else " for i in range(1000))
     model = sr.Model(f"M = 700*X + 3; Y = {rows}log(M - 5000)")
-    assert sr.rsv(model, *CHANGE).total == sr.estimate(model, *CHANGE).total == 704**2 % 17 - 16
+    for engine in sr.rsv, sr.estimate:
+        assert float(engine(model, *CHANGE).total) == 704**2 % 17 - 16
     assert pickle.loads(pickle.dumps(model)) == model
     assert sr.rsv(sr.Model(model.equations), *CHANGE).total == 704**2 % 17 - 16
     noisy = sr.Model(f"M = Uniform(0, 900) + 50*X; Y = {rows}0")

@@ -21,7 +21,8 @@ def unpickled(case):
 def assert_same_flow(flow, edges):
     assert set(flow.edges) == {(start, end) for start, end, _ in edges}
     for start, end, value in edges:
-        assert sympy.simplify(flow[start, end] - sympy.sympify(value)) == 0, (start, end)
+        found, stored = sympy.sympify([sympy.srepr(flow[start, end]), value])
+        assert sympy.simplify(found - stored) == 0, (start, end)
 
 
 @pytest.mark.parametrize("name", STORED["texts"])
