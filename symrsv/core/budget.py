@@ -112,9 +112,10 @@ class Budget:
             raise self.refuse(f"{self.task} needs more than {self.limit:,.0f} steps")
         if (now := time.thread_time()) > self._deadline:
             raise self.refuse(f"{self.task} has not ended after {now - self._started:.1f} s")
-        self._next_check = min(self.limit, self.spent + _STEPS_BETWEEN_CHECKS)
-        if self.progress:
-            self._bar.show(self.task, self.spent / self.limit)
+        if self.spent > self._next_check:
+            self._next_check = min(self.limit, self.spent + _STEPS_BETWEEN_CHECKS)
+            if self.progress:
+                self._bar.show(self.task, self.spent / self.limit)
 
 
 _current: ContextVar[Budget | None] = ContextVar("budget", default=None)

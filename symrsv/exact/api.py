@@ -13,6 +13,7 @@ from symrsv.core.symbols import names_of
 from symrsv.core.terms import ZERO
 from symrsv.errors import ModelError, NotApplicable
 from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, is_noisy, split, total
+from symrsv.exact.compounding import keep_factors_whole
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.exact.noise.law import ROW_SLOT
@@ -58,8 +59,15 @@ def rsv(
 
 def solve(question: Question, method: str = "auto") -> Flow:
     """`rsv` for a question that is already checked. The caller sets the budget."""
-    evaluator, solver = Evaluator(question), solver_for(question.problem, method)
+    evaluator, solver = _evaluator(question), solver_for(question.problem, method)
     return _flow(question, evaluator, solver.solve(evaluator), solver.name)
+
+
+def _evaluator(question: Question) -> Evaluator:
+    evaluator = Evaluator(question)
+    if question.outline.parameters:
+        keep_factors_whole(evaluator)
+    return evaluator
 
 
 def _results(evaluator: Evaluator) -> Callable[[Scalar], sympy.Expr | Deferred]:
@@ -173,7 +181,7 @@ def path_values(
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         paths = source_paths(question)
-        evaluator = Evaluator(question)
+        evaluator = _evaluator(question)
         values = _path_values(evaluator, [(ROOT, *path) for path in paths])
         found = PathValues(zip(paths, map(_results(evaluator), values), strict=True))
         found.decimals = question.outline.decimals

@@ -1,9 +1,10 @@
 """The values of one result, kept as scalars until someone asks for their formulas."""
 
 import time
-from collections.abc import Iterable
-from functools import cached_property
-from typing import TypeAlias
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from math import inf
+from typing import TypeAlias, TypeVar
 
 import sympy
 from flint import arb, fmpq
@@ -31,20 +32,41 @@ _LONGEST_CONSTANT = 200
 """In symbols. A table shows only the decimal of one with more than a few dozen, even once it is tidied."""
 _LONGEST_FORMULA = 3_000
 """In symbols. A table shows the first hundred, which are not worth more than a tenth of a second."""
-_SYMBOLS_PER_SECOND = 20_000
-"""How fast formulas are written and printed."""
-_MOST_SHOWN = 300
-"""A table has no more rows."""
+_SECONDS_FOR_A_FORMULA = 1
+"""A table does without one that takes longer to write."""
 
+Found = TypeVar("Found")
 FlatScalar: TypeAlias = list[tuple[list[tuple[int, Exponent]], fmpq]]
 """A scalar's terms, with each atom as its place in a list."""
 FlatAtom: TypeAlias = tuple[str, list[FlatScalar], object, int | None]
 
 
+class _Allowance:
+    """CPU time that many small tasks share."""
+
+    def __init__(self, seconds: float) -> None:
+        self.left = seconds
+
+    def attempt(self, task: Callable[[], Found], most: float = inf) -> Found | None:
+        """What the task gives, or None if it does not end within the time left."""
+        if self.left <= 0:
+            return None
+        started = time.thread_time()
+        try:
+            with Budget(min(self.left, most), progress=False):
+                return task()
+        except TooLarge:
+            return None
+        finally:
+            self.left -= time.thread_time() - started
+
+
 class Results:
     """Hands out values that share one writer, and one store of decimals.
 
-    Showing them in a table may take half of ``seconds``, and writing any one formula the whole of it.
+    A call may take twice its budget and a second, with the printing of its result. So a table gets what the
+    work cannot have used, some for decimals and some for formulas. A formula that is asked for gets a whole
+    budget of ``seconds``.
     """
 
     def __init__(self, write: Writer, seconds: float | None = None) -> None:
@@ -52,7 +74,8 @@ class Results:
         self.seconds = seconds or (budget.seconds if budget else DEFAULT_SECONDS)
         self.write, self.balls = write, Balls(write)
         self.values: list[ExactValue] = []
-        self.seconds_for_decimals = self.seconds / 4 + 0.25
+        self.for_decimals = _Allowance(self.seconds / 4 + 0.2)
+        self.for_formulas = _Allowance(self.seconds / 8 + 0.2)
         self._parameters: dict[Atom, frozenset[sympy.Symbol]] = {}
 
     def __call__(self, value: Scalar) -> sympy.Expr | Deferred:
@@ -61,27 +84,9 @@ class Results:
         self.values.append(ExactValue(self, len(self.values), value))
         return self.values[-1]
 
-    @cached_property
-    def longest_formula(self) -> int:
-        """The size up to which all formulas together can be written in the time that a table has."""
-        allowance = (self.seconds / 4 + 0.25) * _SYMBOLS_PER_SECOND
-        allowance *= max(1, len(self.values) / _MOST_SHOWN)
-        for size in sorted(value.size for value in self.values):
-            if (allowance := allowance - size) < 0:
-                return min(size - 1, _LONGEST_FORMULA)
-        return _LONGEST_FORMULA
-
     def enclosure(self, value: Scalar, bits: int) -> arb | None:
-        if current_budget():
-            return refine(lambda: self.balls(value), bits)
-        started = time.thread_time()
-        try:
-            with Budget(max(self.seconds_for_decimals, 0.001)):
-                return refine(lambda: self.balls(value), bits)
-        except TooLarge:
-            return None
-        finally:
-            self.seconds_for_decimals -= time.thread_time() - started
+        task = partial(refine, partial(self.balls, value), bits)
+        return task() if current_budget() else self.for_decimals.attempt(task)
 
     def parameters(self, value: Scalar) -> frozenset[sympy.Symbol]:
         known = self._parameters
@@ -159,9 +164,14 @@ class ExactValue(Deferred):
     def size(self) -> int:
         return sum(max(1, sum(factor.size for factor, _ in monomial)) for monomial in self.scalar.terms)
 
-    @property
+    @cached_property
     def is_long(self) -> bool:
-        return self.size > (self.results.longest_formula if self._is_formula else _LONGEST_CONSTANT)
+        if self.size > (_LONGEST_FORMULA if self._is_formula else _LONGEST_CONSTANT):
+            return True
+        if self._expression is not None:
+            return False
+        # Tidying a formula can take far longer than its size suggests, and only trying tells.
+        return self.results.for_formulas.attempt(self.expression, _SECONDS_FOR_A_FORMULA) is None
 
     def __reduce__(self) -> tuple[object, ...]:
         return _value_of, (self.results, self.number)

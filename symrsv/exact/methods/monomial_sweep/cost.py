@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Container, Iterator
 from math import comb, prod
+from operator import add
 from typing import NamedTuple
 
 from flint import fmpq
 
 from symrsv.core.budget import spend
-from symrsv.core.terms import BRANCHING, ZERO, Apply, Name, Term
+from symrsv.core.terms import BRANCHING, ZERO, Apply, Name, Term, fold
 from symrsv.exact.degree import equation_degree, two_valued_nodes
 from symrsv.exact.methods import HUGE
 from symrsv.model.problem import ROOT, Problem
@@ -53,29 +54,53 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
     as_variables = {
         node: _Expansion(min(terms, 1), background) for node, (terms, background) in expansions.items()
     }
-    powers = {problem.outcome: 1}  # the highest power of each node that the sweep has met
+    # For each node that the sweep has met: the highest degree of a monomial that holds it, and its own power.
+    degrees, powers = {problem.outcome: 1}, {problem.outcome: 1}
     total_degree = 1
-    pending = Counter(
-        [problem.outcome in two_valued]
-    )  # those not yet expanded, by whether they have two values
+    pending = Counter([problem.outcome in two_valued])  # not yet expanded, by whether they have two values
+    combinations = 2  # of their powers
     for node, parents in reversed(list(problem.parents.items())[1:]):
-        spend(20 + 2 * len(parents))
+        spend(20 + 5 * len(parents))
         pending[node in two_valued] -= 1
-        highest = 1 if node in two_valued else powers[node]
+        combinations //= powers[node] + 1
+        highest = powers[node]
         degree = len(parents) if node in tables else equation_degree(problem, node) or 1
         written = HUGE if node in tables else _expansion(problem.equations[node], as_variables).terms
         variables = Counter(parent in two_valued for parent in parents)
         # The higher a state's power of this node, the fewer such states and the more terms each has.
         work = max(
             min(_monomials(variables, power * degree), written ** min(power, _MOST_FACTORS))
-            * _monomials(pending, total_degree - power)
+            * min(_monomials(pending, total_degree - power), combinations)
             for power in {1, (highest + 1) // 2, highest}
         )
         yield _NODE_COST + _PARENT_COST * len(parents) + _TERM_COST * highest * work
-        pending.update(parent in two_valued for parent in parents if parent not in powers)
+        pending.update(parent in two_valued for parent in parents if parent not in degrees)
+        reached = min((1 if node in two_valued else degrees[node]) * degree, HUGE)
+        total_degree = max(total_degree, reached)
+        own = _powers(problem.equations[node]) if degree > 1 and node not in problem.members else {}
         for parent in parents:
-            powers[parent] = max(powers.get(parent, 0), min(highest * degree, HUGE))
-            total_degree = max(total_degree, powers[parent])
+            before = powers.get(parent, 0)
+            degrees[parent] = max(degrees.get(parent, 0), reached)
+            most = 1 if parent in two_valued else degrees[parent]
+            powers[parent] = min(before + highest * own.get(parent, degree), most)
+            combinations = combinations // (before + 1) * (powers[parent] + 1)
+
+
+def _powers(term: Term) -> dict[str, int]:
+    """Each name's highest power in a polynomial."""
+
+    def combine(part: Term, args: list[dict[str, int]]) -> dict[str, int]:
+        found = {part.name: 1} if isinstance(part, Name) else {}
+        match part:
+            case Apply("**", (_, fmpq() as exponent)):
+                return {name: power * max(int(exponent), 1) for name, power in args[0].items()}
+        join = add if isinstance(part, Apply) and part.op == "*" else max
+        for arg in args:
+            for name, power in arg.items():
+                found[name] = join(found.get(name, 0), power)
+        return found
+
+    return fold(term, combine)
 
 
 def _monomials(two_valued: Counter[bool], degree: int) -> int:

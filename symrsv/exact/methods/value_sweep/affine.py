@@ -21,6 +21,8 @@ _LEAST_GAIN = 1.5
 
 def affine_registers(schedule: Schedule) -> list[frozenset[str]]:
     """For each step, registers after it in which the outcome is jointly affine, given all the others."""
+    if schedule.problem.functional != "mean":
+        return [frozenset()] * len(schedule.steps)
     history: dict[str, int] = {}  # a register with a longer history tends to have more values
     for step in schedule.steps:
         for name, term in step.writes.items():
@@ -38,7 +40,11 @@ def affine_registers(schedule: Schedule) -> list[frozenset[str]]:
 
 def _candidates(step: Step, affine: frozenset[str]) -> list[str]:
     """The registers that the step reads, and that reach the outcome only through ``affine`` ones."""
-    if isinstance(step, Vote) or any(isinstance(t, Apply) and t.op == "vector" for t in step.writes.values()):
+    if (
+        not affine
+        or isinstance(step, Vote)
+        or any(isinstance(t, Apply) and t.op == "vector" for t in step.writes.values())
+    ):
         return []
     spend(10 * (len(step.reads) + len(step.writes)))
     curved = {read for name, term in step.writes.items() if name not in affine for read in names(term)}

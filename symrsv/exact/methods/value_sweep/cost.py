@@ -12,6 +12,7 @@ from flint import fmpq
 from symrsv.core.budget import spend
 from symrsv.core.terms import BRANCHING, ONE, ZERO, Apply, Name, Term, is_logical, names, rational_power
 from symrsv.exact.methods import HUGE
+from symrsv.exact.methods.value_sweep.affine import affine_registers
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Siblings, Step, Vote
 from symrsv.model.problem import ROOT
 
@@ -56,7 +57,7 @@ def _sizes(schedule: Schedule, after: bool = False) -> Iterator[tuple[Step, int,
     values."""
     values: dict[str, Values] = {ROOT: frozenset({ZERO, ONE})}
     delivered: Counter[str] = Counter()
-    for step in schedule.steps:
+    for step, affine in zip(schedule.steps, affine_registers(schedule), strict=True):
         writes = step.writes
         if isinstance(step, Vote):
             for chain, _ in step.chains:
@@ -76,6 +77,7 @@ def _sizes(schedule: Schedule, after: bool = False) -> Iterator[tuple[Step, int,
         # A game that has had n edges may have 0 to n of them on.
         positions = max((delivered[name] + 1 for name in live), default=1)
         yield step, len(live), positions, min(prod(_count(values[name]) for name in live), HUGE)
+        values |= {name: 2 for name in affine.intersection(writes) if _count(values[name]) > 2}
 
 
 def _count(values: Values) -> int:

@@ -7,16 +7,18 @@ Fractions are several times slower than whole numbers, so a list of them is kept
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, count, islice, repeat
 from math import gcd, lcm
 from operator import mul
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
 from symrsv.core.budget import check_clock
 from symrsv.core.terms import ONE
-from symrsv.exact.algebra.polynomial import Scalar, total
+from symrsv.exact.algebra.polynomial import Poly, Scalar, total
 from symrsv.model.problem import Edge
 
 State: TypeAlias = tuple[int, ...]
@@ -24,9 +26,14 @@ Item = TypeVar("Item")
 
 _MOST_BITS = 2_000
 """Up to this length, arithmetic on whole numbers takes about as long as the loop around it."""
+_BITS_PER_BATCH = 50_000
+"""Adding fractions of this length takes about a millisecond."""
+_BITS_PER_TERM = 1_000
+"""The length of a fraction that takes as long as one term of a formula."""
 
 
-class Scaled(NamedTuple):
+@dataclass
+class Scaled:
     """The numbers ``scale * item``."""
 
     items: "Sequence[int | Scalar]"
@@ -47,17 +54,26 @@ class Scaled(NamedTuple):
 
     def reduced(self) -> "Scaled":
         """Without a common factor, which would otherwise grow with every step."""
-        common = gcd(*self.items) if self.is_quick else 0
+        common = gcd(*self.items) if self.is_whole and self.bits < _MOST_BITS else 0
         return (
             Scaled([item // common for item in self.items], self.scale * common, True) if common > 1 else self
         )
 
-    @property
-    def is_quick(self) -> bool:
-        return self.is_whole and max(map(abs, self.items), default=0).bit_length() < _MOST_BITS
+    @cached_property
+    def bits(self) -> int:
+        """About the length of the longest item."""
+        if self.is_whole:
+            return 64 + max(map(int.bit_length, self.items), default=0)
+        return max(map(_bits, self.items), default=64)
 
     def value(self, place: int) -> Scalar:
         return self.items[place] * self.scale
+
+
+def _bits(item: "int | Scalar") -> int:
+    if isinstance(item, Poly):
+        return _BITS_PER_TERM * len(item.terms)
+    return 64 + (item.bit_length() if isinstance(item, int) else item.height_bits())
 
 
 def numbering() -> defaultdict[Item, int]:
@@ -85,7 +101,7 @@ class Layer:
         is_whole = weights.is_whole and factors.is_whole
         sums: list = [0] * reached
         factor_of = factors.items
-        for target, kind, amount in _paced(self._moves(), weights.is_quick and factors.is_whole):
+        for target, kind, amount in _paced(self._moves(), weights, factors):
             sums[target] += amount * factor_of[kind]
         return Scaled(sums, weights.scale * factors.scale, is_whole).reduced()
 
@@ -95,7 +111,7 @@ class Layer:
         is_whole = worths.is_whole and factors.is_whole
         ahead = map(worths.items.__getitem__, self.targets)
         gains = map(mul, ahead, map(factors.items.__getitem__, self.kinds))
-        gains = _paced(gains, worths.is_quick and factors.is_whole)
+        gains = _paced(gains, worths, factors)
         add: Callable = sum if is_whole else total
         sums = [add(islice(gains, moves)) for moves in self.counts]
         return Scaled(sums, worths.scale * factors.scale, is_whole).reduced()
@@ -107,16 +123,16 @@ class Layer:
             return
         along = [edge and crossing[edge] for edge in self.edges]
         factor_of, worth_of = self.factors.items, worths.items
-        for target, kind, amount in _paced(self._moves(), self.weights.is_quick):
+        for target, kind, amount in _paced(self._moves(), self.weights):
             if (into := along[kind]) is not None:
                 into[target] += amount * factor_of[kind]
         scale = self.weights.scale * self.factors.scale * worths.scale
-        is_quick = self.weights.is_quick and worths.is_quick
-        add: Callable = sum if is_quick else total
+        add: Callable = sum if self.weights.is_whole and worths.is_whole else total
         for edge, into in crossing.items():
             yield (
                 edge,
-                add(_paced(map(mul, map(worth_of.__getitem__, into), into.values()), is_quick)) * scale,
+                add(_paced(map(mul, map(worth_of.__getitem__, into), into.values()), self.weights, worths))
+                * scale,
             )
 
     def targets_by_state(self) -> Iterator[list[int]]:
@@ -129,12 +145,13 @@ class Layer:
         return zip(self.targets, self.kinds, amounts, strict=True)
 
 
-def _paced(items: Iterable[Item], is_quick: bool) -> Iterator[Item]:
-    """The items, with an eye on the clock where the work on each is not known to be short."""
+def _paced(items: Iterable[Item], *operands: Scaled) -> Iterator[Item]:
+    """The items, in batches between which the clock is read. The longer the operands, the smaller a batch."""
+    items, size = iter(items), max(1, _BITS_PER_BATCH // max(scaled.bits for scaled in operands))
 
-    def watched() -> Iterator[Item]:
-        for item in items:
+    def batches() -> Iterator[list[Item]]:
+        while batch := list(islice(items, size)):
             check_clock()
-            yield item
+            yield batch
 
-    return iter(items) if is_quick else watched()
+    return chain.from_iterable(batches())

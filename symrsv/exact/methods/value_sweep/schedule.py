@@ -11,6 +11,7 @@ from symrsv.exact.methods.value_sweep.tallies import extract_vote, flatten_sums,
 from symrsv.model.problem import ROOT, Problem
 
 _WIDE = 5  # fewer inputs, or fewer voters, are quicker to take all at once
+_NARROW, _MANY_EDGES = 3, 25  # unless the graph is large, so that a step costs little beside its states
 _MOST_SIBLINGS = 16  # a round has a move for each coalition of them
 _INPUTS_PER_TOTAL = 2.5
 """Folding trades a node's inputs for a running total in each of their readers. A total takes more values than
@@ -139,8 +140,11 @@ class Schedule:
             if any(not siblings.isdisjoint(self.inputs[name]) for name in inputs):
                 return True
         # Otherwise it frees registers only where the inputs have few other readers.
-        readers = sum(len(self.readers[name]) for name in inputs) / max(len(inputs), 1)
-        return len(inputs) >= max(_WIDE, _INPUTS_PER_TOTAL * readers)
+        least = _WIDE if len(self.problem.edges) < _MANY_EDGES else min(_WIDE, _NARROW)
+        if len(inputs) < least:
+            return False
+        totals = sum(len(self.inputs[reader]) >= least for name in inputs for reader in self.readers[name])
+        return len(inputs) >= _INPUTS_PER_TOTAL * totals / len(inputs)
 
     def _order(self) -> list[str]:
         """Each node as late as it can be, except that one which frees a register goes at once."""

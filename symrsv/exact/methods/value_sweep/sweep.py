@@ -59,11 +59,7 @@ class _Sweep:
         forecast = Forecast(lambda: state_bounds(self.schedule), f"The values that reach {problem.outcome}")
         for number, step in enumerate(self.schedule.steps):
             self._advance(step)
-            if (
-                len(self.states) > _FEW_STATES
-                and problem.functional == "mean"
-                and problem.outcome not in step.writes
-            ):
+            if len(self.states) > _FEW_STATES and problem.outcome not in step.writes:
                 self._collapse(self._affine[number])
             forecast.record(len(self.states))
 
