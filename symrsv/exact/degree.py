@@ -49,6 +49,14 @@ def degree_in(term: Term, variables: Container[str]) -> int | None:
 
 
 def equation_degree(problem: Problem, node: str) -> int | None:
+    """The degree in the nodes that move. It is asked for often, so it is kept with the problem."""
+    known = vars(problem).setdefault("_degrees", {})
+    if node not in known:
+        known[node] = _equation_degree(problem, node)
+    return known[node]
+
+
+def _equation_degree(problem: Problem, node: str) -> int | None:
     term = problem.equations[node]
     if node not in problem.members or not isinstance(term, Apply):
         return degree_in(term, problem.parents)

@@ -29,6 +29,8 @@ from symrsv.model.problem import RATIO_SCALES, Problem
 _FEW_EDGES = 40
 """With more, even a chain of sums costs over a tenth of `TOO_SMALL_TO_COMPARE` to bound, so splitting
 comes first."""
+_LEAST_STEPS_PER_EDGE = 300
+"""What the value sweep and the bound on its cost take at best."""
 
 
 def solver_for(problem: Problem, method: str = "auto") -> Solver:
@@ -81,7 +83,8 @@ def choose(problem: Problem) -> Solver:
     reason = "every equation is a polynomial" + ", or reads only nodes with two values" * bool(tables)
     by_monomials = MonomialSweep(problem, reason, tables)
     by_values = ValueSweep(problem, "the polynomials have more terms than the nodes have values")
-    if by_monomials.cost < TOO_SMALL_TO_COMPARE or by_monomials.cost <= by_values.cost:
+    is_cheap = by_monomials.cost < max(TOO_SMALL_TO_COMPARE, _LEAST_STEPS_PER_EDGE * len(problem.edges))
+    if is_cheap or by_monomials.cost <= by_values.cost:
         return by_monomials
     return by_values
 
@@ -113,9 +116,10 @@ class SplitSums(Solver):
         return list(self.solvers.values())
 
     def solve(self, evaluator: Evaluator) -> Solution:
-        return solve_split(
-            self.problem, evaluator, self.pieces, lambda part: self.solvers[id(part)].solve(evaluator)
-        )
+        # If a part is too large, it is best to learn that before the budget has gone on the others.
+        largest_first = sorted(self.parts, key=lambda solver: -len(solver.problem.edges))
+        solutions = {id(solver.problem): solver.solve(evaluator) for solver in largest_first}
+        return solve_split(self.problem, evaluator, self.pieces, lambda part: solutions[id(part)])
 
     def path_value(self, evaluator: Evaluator, route: Route) -> Scalar:
         return self.whole().path_value(evaluator, route)

@@ -13,7 +13,7 @@ from symrsv.core.budget import DEFAULT_SECONDS, Budget, current_budget, working_
 from symrsv.core.deferred import Deferred
 from symrsv.core.floats import FLOAT_BITS, refine
 from symrsv.errors import TooLarge
-from symrsv.exact.algebra.expressions import Writer, rational
+from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     Atom,
@@ -24,6 +24,7 @@ from symrsv.exact.algebra.polynomial import (
     atoms_within,
     factors_in,
     from_terms,
+    rational,
     terms_of,
 )
 from symrsv.exact.balls import Balls
@@ -111,13 +112,11 @@ class Results:
             return [([(place[f], power) for f, power in m], c) for m, c in terms_of(value).items()]
 
         listed = [(factor.op, [*map(flat, factor.args)], factor.tag, factor.slot) for factor in atoms]
-        names = self.write.symbols, self.write.functions
+        names = self.write.symbols, self.write.functions, self.write.spell
         return _restore, (names, self.seconds, listed, [*map(flat, scalars)])
 
 
-def _restore(
-    names: tuple[dict, dict], seconds: float, listed: list[FlatAtom], values: list[FlatScalar]
-) -> Results:
+def _restore(names: tuple, seconds: float, listed: list[FlatAtom], values: list[FlatScalar]) -> Results:
     atoms: list[Atom] = []
 
     def scalar(terms: FlatScalar) -> Scalar:

@@ -1,13 +1,16 @@
 """Theorem 6: with linear equations, edge (j, k) carries Δx_j · a_jk · (the total effect of k on the outcome).
 
-One pass down gives the changes Δx and one pass up the total effects. The theorem holds for each value of the
-noise, so slopes may be random.
+With ``M = 2*X; Y = 3*M + X`` and X from 0 to 1, the edge X → M carries 1·2·3 and the edge X → Y carries
+1·1·1. One pass down gives the changes Δx and one pass up the total effects. The theorem holds for each
+value of the noise, so slopes may be random.
 """
 
 from collections.abc import Sequence
 
+from flint import fmpq
+
 from symrsv.core.budget import spend
-from symrsv.core.terms import ONE, ZERO
+from symrsv.core.terms import ONE, ZERO, Apply, Name, Term, apply, names
 from symrsv.errors import NotApplicable
 from symrsv.exact.algebra.polynomial import VARIABLE, Poly, Scalar, atom, checked, is_random, split, total
 from symrsv.exact.compiler import Value
@@ -54,18 +57,14 @@ class LinearSystem:
         self.evaluator = evaluator
         self.slopes: dict[Entry, dict[Entry, Scalar]] = {}
         self.offsets: dict[Entry, Scalar] = {}
-        values: dict[str, Value] = {ROOT: atom("flag", tag=(ROOT, 0)).value}
-        for node, term in problem.equations.items():
-            spend(20 + 12 * len(problem.reads[node]))
-            with evaluator.explaining():
-                value = evaluator.compile(term, node)({name: values[name] for name in problem.reads[node]})
-            if node in problem.parents:
-                entries = value if node in problem.members else (value,)
-                symbols = tuple(self._add((node, place), entry) for place, entry in enumerate(entries))
-                value = symbols if node in problem.members else symbols[0]
-            values[node] = value
-        if problem.outcome not in problem.parents:
-            self._add((problem.outcome, 0), values[problem.outcome])
+        self.covariates: dict[str, Value] = {}
+        with evaluator.explaining():
+            for node, term in problem.equations.items():
+                spend(20 + 6 * len(problem.reads[node]))
+                if node in problem.parents or node == problem.outcome:
+                    self._add(problem, node, term)
+                else:
+                    self.covariates[node] = self._evaluate(problem, node, term)
         self.has_random_slopes = any(
             is_random(slope) for row in self.slopes.values() for slope in row.values()
         )
@@ -74,11 +73,39 @@ class LinearSystem:
                 f'Theorem 6 gives the {problem.functional} only where no slope is random. Use method="auto".'
             )
 
-    def _add(self, entry: Entry, value: Scalar) -> Scalar:
-        parts = split(value, lambda factor: factor.flags & VARIABLE)
-        self.offsets[entry] = parts.pop((), ZERO)
-        self.slopes[entry] = {monomial[0][0].tag: slope for monomial, slope in parts.items()}
-        return atom("variable", tag=entry).value
+    def _add(self, problem: Problem, node: str, term: Term) -> None:
+        # A number times a parent is most of most models, and shows its slope without any algebra.
+        plain: dict[Entry, Scalar] = {}
+        rest = []
+        for addend in term.args if isinstance(term, Apply) and term.op == "+" else [term]:
+            match addend:
+                case Apply("*", (fmpq() as slope, Name(name, None))) if name in problem.parents:
+                    plain[name, 0] = plain.get((name, 0), ZERO) + slope
+                case _:
+                    rest.append(addend)
+        value = self._evaluate(problem, node, apply("+", *rest))
+        for place, entry in enumerate(value if isinstance(value, tuple) else [value]):
+            parts = split(entry, lambda factor: factor.flags & VARIABLE)
+            self.offsets[node, place] = parts.pop((), ZERO)
+            slopes = self.slopes[node, place] = dict(plain)
+            for ((variable, _),), slope in parts.items():
+                slopes[variable.tag] = slopes.get(variable.tag, ZERO) + slope
+
+    def _evaluate(self, problem: Problem, node: str, term: Term) -> Value:
+        """The term, with a variable for each entry of a moving node."""
+
+        def value_of(name: str) -> Value:
+            if name in problem.members and name in problem.parents:
+                return tuple(
+                    atom("variable", tag=(name, at)).value for at in range(len(problem.members[name]))
+                )
+            if name in problem.parents:
+                return atom("flag" if name == ROOT else "variable", tag=(name, 0)).value
+            return self.covariates[name]
+
+        return self.evaluator.compile(term, node)(
+            {name: value_of(name) for name in names(term) if name != node}
+        )
 
     def forward(self, inputs: dict[Entry, Scalar]) -> dict[Entry, Scalar]:
         """Each entry's value, where ``inputs`` take the place of the offsets."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symrsv.core.budget import hold, spend, working_on
+from symrsv.core.budget import count, foresee, hold, spend, working_on
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
@@ -15,6 +15,9 @@ from symrsv.model.problem import ROOT, Edge, Problem
 
 State = int
 """From the lowest bits up: the token, the powers of shared noise, and each node's count and powers."""
+
+_MANY_STATES = 300
+"""With fewer, a node's work is not worth counting ahead."""
 
 
 class _Term(NamedTuple):
@@ -63,11 +66,14 @@ class _Sweep:
             for parent in parents:
                 above[node] |= above[parent]
             self.survivors.append(self.survivors[0] | above[node])
-        self.branches: dict[tuple[int, int], list[_Branch]] = {}
+        self.branches: dict[tuple[int, int], tuple[list[_Branch], float]] = {}
         self.terms: dict[int, list[_Term]] = {}
         self.unit = 0.4 + deviations.top / 2_000
         """The steps that one term takes."""
         self.units: dict[str, float] = {}
+        """The same at each node, where numbers may be long."""
+        self.owed = 0.0
+        """Steps that the downward pass is known to need."""
 
     def run(self) -> Solution:
         deviations, outcome = self.deviations, self.problem.outcome
@@ -105,8 +111,16 @@ class _Sweep:
         # Long numbers slow every step.
         sample = next(reversed(states.values()), ONE)
         self.units[node] = self.unit + (sample.height_bits() / 300 if type(sample) is fmpq else 0)
+        if len(states) > _MANY_STATES:
+            # Each term is met again on the way down.
+            work = sum(self._step(node, state)[3] for state in states)
+            self.owed += work
+            foresee(
+                work + self.owed, f"Expanding {node} gives about {count(int(work / self.units[node]))} terms"
+            )
         for state, weight in states.items():
-            rest, share, branches = self._step(node, state)
+            rest, share, branches, work = self._step(node, state)
+            spend(work)
             weight = weight * share
             for _, survivors, terms in branches:
                 base = rest & survivors
@@ -124,7 +138,8 @@ class _Sweep:
     ) -> dict[Edge, Scalar]:
         flows: dict[Edge, list[Scalar]] = {}
         for state, weight in states.items():
-            rest, share, branches = self._step(node, state)
+            rest, share, branches, work = self._step(node, state)
+            spend(work)
             futures = []
             for parent, survivors, terms in branches:
                 base = rest & survivors
@@ -134,16 +149,20 @@ class _Sweep:
             worth[state] = total(futures) if futures else ZERO
         return {edge: total(parts) for edge, parts in flows.items()}
 
-    def _step(self, node: str, state: State) -> tuple[int, fmpq, list[_Branch]]:
-        """The state without the node or its token, the share that walks on, and the ways to go on."""
+    def _step(self, node: str, state: State) -> tuple[int, fmpq, list[_Branch], float]:
+        """The state without the node or its token, the share that walks on, the ways to go on, and their
+        steps."""
         start, token = self.deviations.start[node], state & self.token_mask
         rest = state & (1 << start) - 1
         key = (state - rest) & ~self.deviations.count_mask[node], token
         if key not in self.branches:
-            self.branches[key] = self._branches(node, *key)
-        branches = self.branches[key]
-        spend(3 + self.units[node] * sum([len(branch[2]) for branch in branches]))
-        return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches
+            branches = self._branches(node, *key)
+            self.branches[key] = (
+                branches,
+                3 + self.units[node] * sum(len(branch.terms) for branch in branches),
+            )
+        branches, work = self.branches[key]
+        return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches, work
 
     def _branches(self, node: str, powers: int, token: int) -> list[_Branch]:
         """A token that is elsewhere stays there. One on the node moves to any parent that a term uses."""

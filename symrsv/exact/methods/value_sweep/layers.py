@@ -6,13 +6,11 @@ Fractions are several times slower than whole numbers, so a list of them is kept
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count, islice, repeat
 from math import gcd, lcm
 from operator import mul
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -26,45 +24,40 @@ Item = TypeVar("Item")
 
 _MOST_BITS = 2_000
 """Up to this length, arithmetic on whole numbers takes about as long as the loop around it."""
+_LEAST_REDUCED_BITS = 128
 _BITS_PER_BATCH = 50_000
 """Adding fractions of this length takes about a millisecond."""
 _BITS_PER_TERM = 1_000
 """The length of a fraction that takes as long as one term of a formula."""
 
 
-@dataclass
 class Scaled:
-    """The numbers ``scale * item``."""
+    """The numbers ``scale * item``. If it ``is_whole``, the items are all Python integers."""
 
-    items: "Sequence[int | Scalar]"
-    scale: fmpq = ONE
-    is_whole: bool = False
-    """Whether the items are all Python integers."""
+    __slots__ = ("bits", "is_whole", "items", "scale")
+
+    def __init__(self, items: Sequence[Any], scale: fmpq = ONE, is_whole: bool = False) -> None:
+        self.bits = 64 + max(map(int.bit_length if is_whole else _bits, items), default=0)
+        """About the length of the longest item."""
+        # A common factor would otherwise grow with every step.
+        if is_whole and _LEAST_REDUCED_BITS < self.bits < _MOST_BITS and (common := gcd(*items)) > 1:
+            items, scale = [item // common for item in items], scale * common
+        self.items, self.scale, self.is_whole = items, scale, is_whole
 
     @classmethod
     def of(cls, values: Sequence[Scalar]) -> "Scaled":
-        """Over a common denominator, if there is a short one."""
-        if any(type(value) is not fmpq for value in values):
-            return cls(values)
+        if all(type(value) is fmpq for value in values):
+            return cls.of_fractions([(int(value.p), int(value.q)) for value in values], values)
+        return cls(values)
+
+    @classmethod
+    def of_fractions(cls, pairs: Sequence[tuple[int, int]], values: Sequence[Scalar] = ()) -> "Scaled":
+        """Over a common denominator, if there is a short one. ``values`` may have the same as scalars."""
         common = 1
-        for denominator in {int(value.q) for value in values}:
+        for denominator in {below for _, below in pairs}:
             if (common := lcm(common, denominator)).bit_length() > _MOST_BITS:
-                return cls(values)
-        return cls([int(value * common) for value in values], fmpq(1, common), True)
-
-    def reduced(self) -> "Scaled":
-        """Without a common factor, which would otherwise grow with every step."""
-        common = gcd(*self.items) if self.is_whole and self.bits < _MOST_BITS else 0
-        return (
-            Scaled([item // common for item in self.items], self.scale * common, True) if common > 1 else self
-        )
-
-    @cached_property
-    def bits(self) -> int:
-        """About the length of the longest item."""
-        if self.is_whole:
-            return 64 + max(map(int.bit_length, self.items), default=0)
-        return max(map(_bits, self.items), default=64)
+                return cls(values or [fmpq(*pair) for pair in pairs])
+        return cls([above * (common // below) for above, below in pairs], fmpq(1, common), True)
 
     def value(self, place: int) -> Scalar:
         return self.items[place] * self.scale
@@ -73,12 +66,15 @@ class Scaled:
 def _bits(item: "int | Scalar") -> int:
     if isinstance(item, Poly):
         return _BITS_PER_TERM * len(item.terms)
-    return 64 + (item.bit_length() if isinstance(item, int) else item.height_bits())
+    return item.bit_length() if isinstance(item, int) else item.height_bits()
 
 
 def numbering() -> defaultdict[Item, int]:
     """A dict that gives each new key the next number."""
     return defaultdict(count().__next__)
+
+
+_NO_FACTORS = Scaled(())
 
 
 class Layer:
@@ -91,7 +87,7 @@ class Layer:
         self.counts, self.kinds, self.targets = array("I"), array("I"), array("I")
         """How many moves each state has; and for each move in turn, its kind and the state that it
         reaches."""
-        self.factors = Scaled(())
+        self.factors = _NO_FACTORS
         self.edges: Sequence[Edge | None] = ()
         """For each kind, the edge that the token takes, if it moves."""
 
@@ -101,9 +97,9 @@ class Layer:
         is_whole = weights.is_whole and factors.is_whole
         sums: list = [0] * reached
         factor_of = factors.items
-        for target, kind, amount in _paced(self._moves(), weights, factors):
+        for target, kind, amount in self._paced(self._moves(), weights, factors):
             sums[target] += amount * factor_of[kind]
-        return Scaled(sums, weights.scale * factors.scale, is_whole).reduced()
+        return Scaled(sums, weights.scale * factors.scale, is_whole)
 
     def retreat(self, worths: Scaled) -> Scaled:
         """The worths of the states before the step, from those after it."""
@@ -111,10 +107,10 @@ class Layer:
         is_whole = worths.is_whole and factors.is_whole
         ahead = map(worths.items.__getitem__, self.targets)
         gains = map(mul, ahead, map(factors.items.__getitem__, self.kinds))
-        gains = _paced(gains, worths, factors)
+        gains = self._paced(gains, worths, factors)
         add: Callable = sum if is_whole else total
         sums = [add(islice(gains, moves)) for moves in self.counts]
-        return Scaled(sums, worths.scale * factors.scale, is_whole).reduced()
+        return Scaled(sums, worths.scale * factors.scale, is_whole)
 
     def flows(self, worths: Scaled) -> Iterator[tuple[Edge, Scalar]]:
         """What each edge carries here: weight times factor times worth, over the moves along it."""
@@ -123,17 +119,14 @@ class Layer:
             return
         along = [edge and crossing[edge] for edge in self.edges]
         factor_of, worth_of = self.factors.items, worths.items
-        for target, kind, amount in _paced(self._moves(), self.weights):
+        for target, kind, amount in self._paced(self._moves(), self.weights, self.factors):
             if (into := along[kind]) is not None:
                 into[target] += amount * factor_of[kind]
         scale = self.weights.scale * self.factors.scale * worths.scale
         add: Callable = sum if self.weights.is_whole and worths.is_whole else total
         for edge, into in crossing.items():
-            yield (
-                edge,
-                add(_paced(map(mul, map(worth_of.__getitem__, into), into.values()), self.weights, worths))
-                * scale,
-            )
+            gains = map(mul, map(worth_of.__getitem__, into), into.values())
+            yield edge, add(self._paced(gains, self.weights, worths, len(into))) * scale
 
     def targets_by_state(self) -> Iterator[list[int]]:
         targets = iter(self.targets)
@@ -144,14 +137,13 @@ class Layer:
         amounts = chain.from_iterable(map(repeat, self.weights.items, self.counts))
         return zip(self.targets, self.kinds, amounts, strict=True)
 
+    def _paced(self, items: Iterator[Item], left: Scaled, right: Scaled, length: int = 0) -> Iterator[Item]:
+        """The items, by default one a move, with a look at the clock as often as the operands' size asks."""
+        size, length = 1 + _BITS_PER_BATCH // max(left.bits, right.bits), length or len(self.targets)
 
-def _paced(items: Iterable[Item], *operands: Scaled) -> Iterator[Item]:
-    """The items, in batches between which the clock is read. The longer the operands, the smaller a batch."""
-    items, size = iter(items), max(1, _BITS_PER_BATCH // max(scaled.bits for scaled in operands))
+        def batches() -> Iterator[Iterator[Item]]:
+            for _ in range(0, length, size):
+                check_clock()
+                yield islice(items, size)
 
-    def batches() -> Iterator[list[Item]]:
-        while batch := list(islice(items, size)):
-            check_clock()
-            yield batch
-
-    return chain.from_iterable(batches())
+        return items if length < size else chain.from_iterable(batches())

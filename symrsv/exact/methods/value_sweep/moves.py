@@ -1,13 +1,12 @@
 """The ways in which a state of the value sweep goes on through one step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import NamedTuple, TypeAlias
 
 from symrsv.core.budget import spend
-from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.compiler import Undefined
-from symrsv.exact.methods.value_sweep.layers import Layer, Scaled, numbering
+from symrsv.exact.methods.value_sweep.layers import numbering
 from symrsv.exact.methods.value_sweep.registers import (
     Computation,
     Games,
@@ -39,10 +38,6 @@ class Mover(ABC):
     @abstractmethod
     def edges_off(self, inputs: Registers, outputs: Registers | None) -> list[Edge]:
         """For messages: the edges that are off in a move with these outputs, or in one that is undefined."""
-
-    def flows(self, layer: Layer, worths: Scaled) -> Iterator[tuple[Edge, Scalar]]:
-        """What the step's edges carry, given the worths of the states after it."""
-        return layer.flows(worths)
 
 
 class _Play(NamedTuple):
@@ -101,7 +96,7 @@ class Delivery(Mover):
         """The registers that the step reads, in each setting."""
         position, settings = inputs[0], [inputs[1:]]
         if position not in self.playing:
-            games = self.machine.positions[position].games
+            _, games = self.machine.positions[position]
             self.playing[position] = [self.place[node] for node, _, _ in games if node in self.place]
         for at in self.playing[position]:
             off = (self.machine.inactive[inputs[1 + at]],)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from flint import fmpq
 
@@ -27,18 +27,14 @@ merge."""
 _SHORT_BITS = 200
 
 
-class Position(NamedTuple):
-    token: str | None
-    games: Games
-
-
 class Machine:
     """What the steps of one sweep share. It numbers positions and pairs, so a state is a tuple of
     integers."""
 
     def __init__(self, schedule: Schedule, evaluator: Evaluator) -> None:
         self.problem, self.evaluator = schedule.problem, evaluator
-        self.positions: list[Position] = []
+        self.positions: list[tuple[str | None, Games]] = []
+        """The token's node, and the open games."""
         self.background: list[Value] = []
         self.current: list[Value] = []
         self.inactive: list[int] = []
@@ -54,7 +50,7 @@ class Machine:
     def position(self, token: str | None, games: Games) -> int:
         found = self._position_numbers.setdefault((token, games), len(self.positions))
         if found == len(self.positions):
-            self.positions.append(Position(token, games))
+            self.positions.append((token, games))
         return found
 
     def pairs(self, background: Value | None) -> "Pairs":

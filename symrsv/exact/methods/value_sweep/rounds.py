@@ -41,7 +41,7 @@ class Round(Mover):
         return self._certain_moves(inputs) if self.is_certain else self._chance_moves(inputs)
 
     def edges_off(self, inputs: Registers, outputs: Registers | None) -> list[Edge]:
-        token = self.machine.positions[inputs[0]].token or ROOT
+        token = self.machine.positions[inputs[0]][0] or ROOT
         try:
             laws = self._laws(inputs)
         except Undefined:
@@ -54,7 +54,7 @@ class Round(Mover):
 
     def _without_token(self, inputs: Registers) -> Registers | None:
         """The inputs with the token's node at its background; None if the token is elsewhere."""
-        at = self.place.get(self.machine.positions[inputs[0]].token)
+        at = self.place.get(self.machine.positions[inputs[0]][0])
         return (*inputs[:at], self.machine.inactive[inputs[at]], *inputs[at + 1 :]) if at else None
 
     def _laws(self, inputs: Registers) -> list[Outcomes]:

@@ -141,10 +141,16 @@ class Schedule:
                 return True
         # Otherwise it frees registers only where the inputs have few other readers.
         least = _WIDE if len(self.problem.edges) < _MANY_EDGES else min(_WIDE, _NARROW)
-        if len(inputs) < least:
+        if len(inputs) < least or self._is_layer(inputs):
             return False
         totals = sum(len(self.inputs[reader]) >= least for name in inputs for reader in self.readers[name])
         return len(inputs) >= _INPUTS_PER_TOTAL * totals / len(inputs)
+
+    def _is_layer(self, nodes: list[str]) -> bool:
+        """Whether the nodes all read the same, of about their number. They are then quicker as `Siblings`."""
+        shared = self.inputs[nodes[0]]
+        is_narrow = len(nodes) <= min(_MOST_SIBLINGS, 2 * len(shared))
+        return is_narrow and all(set(self.inputs[node]) == set(shared) for node in nodes)
 
     def _order(self) -> list[str]:
         """Each node as late as it can be, except that one which frees a register goes at once."""

@@ -3,8 +3,6 @@
 from collections.abc import Container
 from functools import cache, cached_property
 
-from flint import fmpq
-
 from symrsv.core.budget import hold, spend, working_on
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
@@ -51,7 +49,10 @@ class _Sweep:
         self.weights = Scaled([0, 1][: len(self.states)], is_whole=True)
         self.places: dict[str | None, int] = {None: 0, ROOT: 1}
         """Where a state has each register, and under None its position."""
-        self.layers: list[tuple[Layer, Mover | None]] = []
+        self.layers: list[tuple[Layer, Step | None]] = []
+        self.ballots: dict[int, Ballot] = {}
+        """By the identity of their step. No other mover is needed again, and keeping them would take
+        memory."""
         self.held = 0.0
 
     def run(self) -> Solution:
@@ -68,8 +69,9 @@ class _Sweep:
         worths = Scaled.of([summary(state[-1]) for state in self.states])
         flows: dict[Edge, list[Scalar]] = {}
         while self.layers:
-            layer, mover = self.layers.pop()
-            for edge, value in mover.flows(layer, worths) if mover else ():
+            layer, taken = self.layers.pop()
+            ballot = self.ballots.get(id(taken))
+            for edge, value in ballot.flows(layer, worths) if ballot else layer.flows(worths):
                 flows.setdefault(edge, []).append(value)
             worths = layer.retreat(worths)
         return Solution({edge: total(parts) for edge, parts in flows.items()}, worths.value(0))
@@ -80,7 +82,9 @@ class _Sweep:
 
     def _mover(self, step: Step) -> Mover:
         if isinstance(step, Vote):
-            return Ballot(self.machine, step)
+            if id(step) not in self.ballots:
+                self.ballots[id(step)] = Ballot(self.machine, step)
+            return self.ballots[id(step)]
         if isinstance(step, Siblings):
             return Round(self.machine, step, self.along)
         return Delivery(self.machine, step, self.along)
@@ -112,18 +116,18 @@ class _Sweep:
                     hold(self.held + 2 * size * len(reached) + len(targets) / _MOVES_PER_ITEM)
                     counted = done
         spend(20 + size * (len(counts) + len(targets) - counted))
-        layer.factors = Scaled.of([fmpq(above, below) for above, below, _ in mover.kinds])
+        layer.factors = Scaled.of_fractions([kind[:2] for kind in mover.kinds])
         layer.edges = [edge for *_, edge in mover.kinds]
         self.places = {name: place for place, name in enumerate([*step.keeps, None, *step.writes])}
-        self._take(layer, mover, list(reached))
+        self._take(layer, step, list(reached))
 
     def _collapse(self, affine: frozenset[str]) -> None:
         places = [place for name, place in self.places.items() if name in affine]
         if places and (found := collapse(self.machine, self.states, self.weights, places)):
             self._take(found[0], None, found[1])
 
-    def _take(self, layer: Layer, mover: Mover | None, reached: list[State]) -> None:
-        self.layers.append((layer, mover))
+    def _take(self, layer: Layer, step: Step | None, reached: list[State]) -> None:
+        self.layers.append((layer, step))
         self.held += 2 * (1 + len(self.places) / 20) * len(reached) + len(layer.targets) / _MOVES_PER_ITEM
         hold(self.held)
         self.states, self.weights = reached, layer.advance(len(reached))
@@ -136,7 +140,7 @@ class _Sweep:
         for layer, earlier in reversed(self.layers):
             number = next(at for at, targets in enumerate(layer.targets_by_state()) if number in targets)
             if earlier:
-                outputs = state[len(earlier.step.keeps) :]
-                inactive += earlier.edges_off(layer.read(layer.states[number]), outputs)
+                outputs = state[len(earlier.keeps) :]
+                inactive += self._mover(earlier).edges_off(layer.read(layer.states[number]), outputs)
             state = layer.states[number]
         return inactive if number else [(ROOT, source) for source in self.problem.children[ROOT]]

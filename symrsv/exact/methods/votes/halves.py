@@ -36,7 +36,7 @@ class Halves(QuotaVote):
         self.middle = len(weights.voting) // 2
         self.halves = weights.voting[: self.middle], weights.voting[self.middle :]
         larger = len(self.halves[1])
-        hold(2**larger / 4 + comb(larger, larger // 2) * larger / 8)
+        hold(2**larger / 4 + comb(larger, larger // 2) * larger / 3)
         self.sums = [_subset_sums(half, _is_short(weights)) for half in self.halves]
         self.by_size = [_by_size(sums) for sums in self.sums]
         left, right = (np.sort(sums) for sums in self.sums)
