@@ -1,9 +1,7 @@
-"""What each distribution asks of its arguments, as terms that any evaluator can test."""
+"""The comparisons, as functions of two numbers or arrays."""
 
 import operator
-from collections.abc import Callable, Sequence
-
-from symrsv.core.terms import Apply, Term
+from collections.abc import Callable
 
 RELATIONS: dict[str, Callable[..., bool]] = {
     "<": operator.lt,
@@ -13,17 +11,3 @@ RELATIONS: dict[str, Callable[..., bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-
-
-def conditions(distribution: str, args: Sequence[Term]) -> list[tuple[Apply, str]]:
-    """Comparisons that valid arguments satisfy, each with the rule in words."""
-    from symrsv.core.distributions import DISTRIBUTIONS
-
-    return DISTRIBUTIONS[distribution].rules(*args)
-
-
-def literal_fault(function: str, args: Sequence[Term]) -> str | None:
-    """The rule that a distribution's plain numbers break, if any."""
-    from symrsv.core.distributions import DISTRIBUTIONS
-
-    return DISTRIBUTIONS[function].literal_fault(args) if function in DISTRIBUTIONS else None

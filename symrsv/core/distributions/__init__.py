@@ -14,7 +14,8 @@ from symrsv.core.distributions.standard import Standard
 
 __all__ = ["DISTRIBUTIONS", "STANDARDS", "Distribution", "Noise", "Standard", "from_stats"]
 
-_modules = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__)]
+# The subpackage of array code is left out, because it loads NumPy.
+_modules = [import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__) if not found.ispkg]
 
 DISTRIBUTIONS: dict[str, Distribution] = {
     module.DEFINITION.name: module.DEFINITION for module in _modules if hasattr(module, "DEFINITION")
@@ -27,6 +28,8 @@ STANDARDS: dict[str, Standard] = {found.standard.name: found.standard for found 
 def from_stats(variable: sympy.Expr) -> sympy.Expr | None:
     """A ``sympy.stats`` random symbol as an expression with one new draw, if its kind is supported."""
     law = getattr(variable.pspace, "distribution", None)
+    if type(law).__name__ == "CompoundDistribution":  # its arguments are random themselves
+        law = getattr(law, "args", [None])[0]
     for definition in DISTRIBUTIONS.values():
         if convert := definition.stats.get(type(law).__name__):
             return convert(*getattr(law, "args", ()))

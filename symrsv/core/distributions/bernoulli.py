@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import sympy
 from flint import fmpq
 from sympy import Expr, exp
 
@@ -13,7 +14,7 @@ from symrsv.core.distributions.rules import probability
 from symrsv.core.distributions.standard import Level, Standard
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Bernoulli(Noise):
@@ -66,5 +67,8 @@ DEFINITION = Distribution(
     rules=lambda p: [probability(p)],
     example=(fmpq(1, 3),),
     standard=StandardBernoulli(),
-    stats={"BernoulliDistribution": lambda p, success, failure: failure + (success - failure) * Bernoulli(p)},
+    stats={
+        "BernoulliDistribution": lambda p, success, failure: failure + (success - failure) * Bernoulli(p),
+        "RademacherDistribution": lambda: 2 * Bernoulli(sympy.S.Half) - 1,
+    },
 )

@@ -16,7 +16,7 @@ from symrsv.core.distributions.rules import positive
 from symrsv.core.distributions.standard import Level, Standard
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 _MOST_TERMS = 8
 

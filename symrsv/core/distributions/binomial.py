@@ -15,7 +15,7 @@ from symrsv.core.distributions.rules import not_negative, probability, whole
 from symrsv.core.distributions.standard import Level, Standard, from_falling_moments
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Binomial(Noise):
@@ -67,7 +67,7 @@ class StandardBinomial(Standard):
     def array_quantile(self, level: Level, n: Array, p: Array) -> Array:
         import numpy as np
 
-        from symrsv.core.distributions.counting import by_adding, by_search, is_small
+        from symrsv.core.distributions.kernels.counting import by_adding, by_search, is_small
 
         p = np.clip(p, 0, 1)
         if not is_small(level, n):

@@ -15,7 +15,7 @@ from symrsv.core.distributions.standard import Level, Standard
 from symrsv.core.terms import ONE, Apply, Term, apply
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Categorical(Noise):
@@ -64,11 +64,12 @@ def _rules(*chances: Term) -> list[Rule]:
     return [*map(probability, chances), total]
 
 
-def _from_table(table: sympy.Dict) -> Expr | None:
+def _from_table(table: sympy.Dict) -> Expr:
     values = sorted(table, key=sympy.default_sort_key)
-    if values != list(range(len(values))):
-        return None
-    return Categorical(*(table[value] for value in values))
+    index = Categorical(*(table[value] for value in values))
+    if values == list(range(len(values))):
+        return index
+    return sympy.Piecewise(*((value, index <= k) for k, value in enumerate(values[:-1])), (values[-1], True))
 
 
 DEFINITION = Distribution(

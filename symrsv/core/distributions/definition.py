@@ -23,7 +23,7 @@ from symrsv.core.domains import RELATIONS
 from symrsv.core.terms import ONE, Term
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +160,7 @@ class Distribution:
 
 @cache
 def _kernel(formula: Callable[..., Expr], count: int) -> Callable[..., Array]:
-    from symrsv.core.distributions.arrays import kernel
+    from symrsv.core.distributions.kernels import kernel
 
     return kernel(formula, count)
 

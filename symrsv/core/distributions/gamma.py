@@ -16,7 +16,7 @@ from symrsv.core.distributions.standard import Level, Standard
 from symrsv.core.distributions.uniform import integral_from_zero
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Gamma(Noise):
@@ -38,7 +38,7 @@ class Gamma(Noise):
 
 
 class StandardGamma(Standard):
-    name = "gamma"
+    name = "Gamma"
     nanoseconds = 700
 
     def support(self, k: Expr) -> tuple[int, float]:

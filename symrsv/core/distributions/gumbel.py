@@ -15,7 +15,7 @@ from symrsv.core.distributions.rules import not_negative
 from symrsv.core.distributions.standard import Level, Standard, from_generating_function
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Gumbel(Noise):

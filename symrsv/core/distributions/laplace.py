@@ -16,7 +16,7 @@ from symrsv.core.distributions.standard import Level, Standard
 from symrsv.core.distributions.uniform import integral_from_zero
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Laplace(Noise):

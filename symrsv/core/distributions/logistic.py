@@ -16,7 +16,7 @@ from symrsv.core.distributions.standard import Level, Standard, from_generating_
 from symrsv.core.functions.logistic import sigmoid
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Logistic(Noise):

@@ -15,7 +15,7 @@ from symrsv.core.distributions.rules import not_negative, positive
 from symrsv.core.distributions.standard import Level, Standard, from_falling_moments
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class NegativeBinomial(Noise):
@@ -75,7 +75,7 @@ class StandardNegativeBinomial(Standard):
     def array_quantile(self, level: Level, mean: Array, r: Array) -> Array:
         import numpy as np
 
-        from symrsv.core.distributions.counting import by_adding, by_search, is_small
+        from symrsv.core.distributions.kernels.counting import by_adding, by_search, is_small
 
         mean = np.maximum(mean, 0)
         odds = mean / r

@@ -15,7 +15,7 @@ from symrsv.core.distributions.standard import Level, Standard, from_generating_
 from symrsv.core.functions.normal import Phi, phi
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Normal(Noise):

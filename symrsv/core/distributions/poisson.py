@@ -15,7 +15,7 @@ from symrsv.core.distributions.rules import not_negative
 from symrsv.core.distributions.standard import Level, Standard, from_falling_moments
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Poisson(Noise):
@@ -68,7 +68,7 @@ class StandardPoisson(Standard):
         import numpy as np
         from scipy.special import pdtr, pdtrc
 
-        from symrsv.core.distributions.counting import by_adding, by_search, is_small
+        from symrsv.core.distributions.kernels.counting import by_adding, by_search, is_small
 
         rate = np.maximum(rate, 0)
         if is_small(level, rate):

@@ -17,7 +17,7 @@ from sympy import Expr
 from sympy.functions.combinatorial.numbers import stirling
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Level(Protocol):
@@ -43,6 +43,8 @@ class Standard:
     kind: Literal["finite", "count", "continuous"] = "continuous"
     """A finite draw takes the values 0, 1, ..., n, and a count any natural number."""
     is_binary = False
+    is_flat = False
+    """Whether its density is 1 throughout its support."""
     nanoseconds: float = 2
     """About how long `array_quantile` takes for one element."""
 
@@ -81,7 +83,7 @@ class Standard:
         return self.cdf(x, *shape) if power == tilt == 0 else None
 
     def mirrored_moment(self, power: Expr, mirror_power: Expr, *shape: Expr) -> Expr | None:
-        """E[X**power * (1 - X)**mirror_power], for a draw between 0 and 1."""
+        """E[X**power * (1 - X)**mirror_power], for a draw whose mirror image has its shape reversed."""
         return None
 
     def powers(self, *shape: Expr) -> tuple[Expr, Expr]:
@@ -105,7 +107,7 @@ class Standard:
 
 @cache
 def _kernel(standard: Standard, formula: str, size: int) -> Callable[..., Array]:
-    from symrsv.core.distributions.arrays import kernel, logarithm
+    from symrsv.core.distributions.kernels import kernel, logarithm
 
     function = getattr(standard, formula)
     return kernel((lambda *args: logarithm(function(*args))) if formula == "density" else function, 1 + size)

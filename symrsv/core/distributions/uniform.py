@@ -14,7 +14,7 @@ from symrsv.core.distributions.standard import Level, Standard
 from symrsv.core.terms import apply
 
 if TYPE_CHECKING:
-    from symrsv.core.distributions.arrays import Array
+    from symrsv.core.distributions.kernels import Array
 
 
 class Uniform(Noise):
@@ -36,7 +36,8 @@ class Uniform(Noise):
 
 
 class StandardUniform(Standard):
-    name = "uniform"
+    name = "Uniform"
+    is_flat = True
 
     def support(self) -> tuple[int, int]:
         return 0, 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from symrsv.core.distributions.arrays import Array
+from symrsv.core.distributions.kernels import Array
 from symrsv.core.distributions.standard import Level
 
 _MAX_SCORE = 37
