@@ -114,6 +114,7 @@ class Compiler:
                 return self.law.cell(name)
             case Label(text):
                 return label(text)
+        assert type(term) is fmpq
         return term
 
     def _sum(self, args: Sequence[Term]) -> Function:

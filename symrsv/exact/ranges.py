@@ -4,7 +4,7 @@ In ``T = Exponential(l*exp(b*X))`` the rate must be positive. It is l in the bac
 foreground, and the exponential is positive, so l > 0. Results may rely on that, and `subs` enforces it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from math import prod
 
@@ -136,7 +136,7 @@ def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tupl
                     yield from ((extreme, False) for extreme in (() if undecided else _at_extremes(margin)))
 
 
-def _parameters_in(values: list[Scalar]) -> set[Atom]:
+def _parameters_in(values: Sequence[Scalar]) -> set[Atom]:
     return {factor for factor in atoms_within(values, lambda f: f.flags & PARAMETRIC) if not factor.args}
 
 

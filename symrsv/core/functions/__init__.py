@@ -106,7 +106,7 @@ def definition(name: str) -> Definition:
 
 
 @lru_cache(maxsize=1024)
-def of_class(kind: type) -> Definition | None:
+def of_class(kind: sympy.FunctionClass) -> Definition | None:
     """The function whose calls have this SymPy class. None for an undefined function, or no function."""
     if found := _by_class().get(kind):
         return found

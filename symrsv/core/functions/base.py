@@ -138,7 +138,7 @@ class Definition:
         import numpy as np
 
         if self.arity == (0, 0):
-            constant = np.float64(self.form())
+            constant = np.array(float(self.form()))[()]
             return lambda: constant
         kernel = resolve_name(self.kernel) if isinstance(self.kernel, str) else self.kernel
         function, domain = kernel or lambdified(self.name, self.expansion or self.form), self.domain

@@ -74,7 +74,7 @@ def with_best_signs(value: Poly, layout: Layout) -> Scalar:
         shorter = {
             f: new
             for f, new in options.items()
-            if length(new - new.terms.get((), ZERO)) < length(f.value) + 1
+            if length(new - terms_of(new).get((), ZERO)) < length(f.value) + 1
         }
         turns = [{factor: new} for factor, new in options.items()] + [shorter] * (1 < len(shorter) <= 6)
         turned = min((_replaced(best, turn) for turn in turns), key=length)

@@ -44,7 +44,7 @@ def primitive(value: Scalar) -> tuple[fmpq, Scalar]:
 
 
 def factors(value: Scalar) -> Factors:
-    if len(terms_of(value)) < 2:
+    if type(value) is not Poly or len(value.terms) < 2:
         return value, {}
     rows = [dict(monomial) for monomial in value.terms]
     atoms = sorted({factor for row in rows for factor in row}, key=lambda factor: factor.order)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symrsv.core.functions.elementary import EXP, LOG
 from symrsv.core.terms import ONE
@@ -82,7 +82,7 @@ def shortest_of(forms: Iterable[Form]) -> Form:
     return min(forms, key=lambda form: form.length)
 
 
-def _digits(whole: int) -> int:
+def _digits(whole: fmpz) -> int:
     return 1 + int(whole.bit_length() * 0.3)
 
 

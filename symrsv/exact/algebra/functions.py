@@ -155,7 +155,8 @@ def sqrt(value: Scalar) -> Scalar:
 
 @law_of(EXP)
 def exp(value: Scalar) -> Scalar:
-    result, powers = ONE, []
+    result: Scalar = ONE
+    powers = []
     for monomial, coefficient in terms_of(value).items():
         part = from_terms({monomial: ONE})
         if (inner := as_atom(part)) and inner.op == "log":

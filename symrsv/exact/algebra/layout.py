@@ -109,8 +109,8 @@ class Layout:
         for part, form in forms.items():
             if type(power := powers[part]) is int and all(product.number < 0 for product in form.products):
                 number, forms[part] = -number if int(power) % 2 else number, form.times(-ONE)
-        if number < 0 and (part := self._takes_minus(powers, forms)):
-            number, forms[part] = -number, forms[part].times(-ONE)
+        if number < 0 and (turned := self._takes_minus(powers, forms)):
+            number, forms[turned] = -number, forms[turned].times(-ONE)
         if not monomial and len(forms) == 1 and powers[only := next(iter(forms))] == 1:
             return forms[only].times(number)  # as SymPy would have it
         if monomial not in self.monomial_lengths:

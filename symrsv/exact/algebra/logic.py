@@ -181,7 +181,7 @@ def extreme(op: str, *values: Scalar) -> Scalar:
     """``"max"`` or ``"min"``, without the arguments that provably never decide."""
     pick, better = (max, 1) if op == "max" else (min, -1)
     numbers = [value for value in values if type(value) is not Poly]
-    kept = [pick(numbers)] if numbers else []
+    kept: list[Scalar] = [pick(numbers)] if numbers else []
     for value in values if len(numbers) < len(values) else ():
         inner = as_atom(value)
         for candidate in inner.args if inner and inner.op == op else [value] * (type(value) is Poly):

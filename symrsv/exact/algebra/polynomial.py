@@ -39,6 +39,7 @@ class Atom:
     An atom is a call of a defined `function`, or else has a `kind`, which also says what its `tag` holds.
     """
 
+    args: tuple["Scalar", ...]
     order: tuple[int, int, int, int]
 
     def __init__(self, op: str, args: tuple["Scalar", ...], tag: Any, slot: int | None) -> None:
@@ -117,7 +118,7 @@ class Poly:
 
     __radd__ = __add__
 
-    def __neg__(self) -> "Poly":
+    def __neg__(self) -> "Scalar":
         return self * -1
 
     def __sub__(self, other: "Scalar | int") -> "Scalar":
@@ -160,7 +161,7 @@ class Poly:
             check_size(exponent // 10)
             root = checked(self ** (exponent // 2))
             return root * root * self ** (exponent % 2)
-        result = ONE
+        result: Scalar = ONE
         for _ in range(exponent):
             result = self * result
         return result
@@ -201,7 +202,7 @@ def _add_to(terms: dict[Monomial, fmpq], value: Scalar) -> None:
         terms[monomial] = terms.get(monomial, ZERO) + coefficient
 
 
-def total(values: Iterable[Scalar]) -> Scalar:
+def total(values: Iterable[Scalar | int]) -> Scalar:
     """The sum, in time linear in the number of terms."""
     number, polynomials = ZERO, []
     for value in values:
@@ -214,8 +215,9 @@ def total(values: Iterable[Scalar]) -> Scalar:
     if len(polynomials) == 1 and not number:
         return polynomials[0]
     terms = dict(polynomials[0].terms)
-    for value in (*polynomials[1:], number):
-        _add_to(terms, value)
+    for polynomial in polynomials[1:]:
+        _add_to(terms, polynomial)
+    _add_to(terms, number)
     spend(3 + sum(len(value.terms) for value in polynomials))
     return from_terms(terms)
 
@@ -235,10 +237,10 @@ def _reduce(powers: dict[Atom, Exponent]) -> tuple[Monomial, Scalar | None]:
     """The monomial in its one form, and the whole powers of bases that had to leave it."""
     factors, whole = [], None
     for factor, power in powers.items():
-        if type(power) is not int and power.q == 1:
+        if type(power) is fmpq and power.q == 1:
             power = int(power.p)
         if factor.op == "base" and (power >= 1 or (power < 0 and type(factor.args[0]) is fmpq)):
-            (base,), floor = factor.args, power if type(power) is int else int(power.floor())
+            (base,), floor = factor.args, int(fmpq(power).floor())
             part = rational_power(base, floor) if type(base) is fmpq else base**floor
             whole, power = part if whole is None else whole * part, power - floor
         if power:
@@ -322,7 +324,7 @@ def atoms_within(values: Iterable[Scalar], wanted: Callable[[Atom], object]) -> 
 
 def checked(value: Scalar) -> Scalar:
     """The value, unless its numbers have grown past the limit."""
-    bits = value.height_bits() if type(value) is fmpq else max(c.height_bits() for c in value.terms.values())
+    bits = max(c.height_bits() for c in value.terms.values()) if type(value) is Poly else value.height_bits()
     if bits > 2_000:
         check_size(bits)
         spend(bits / 20)

@@ -212,7 +212,9 @@ def _common_factor(value: Poly) -> Monomial:
     rows = [dict(monomial) for monomial in value.terms]
     shared = {factor: [row.get(factor, 0) for row in rows] for factor in rows[0]}
     return tuple(
-        (f, min(powers, key=abs)) for f, powers in shared.items() if min(powers) > 0 or max(powers) < 0
+        (f, min(powers) if powers[0] > 0 else max(powers))
+        for f, powers in shared.items()
+        if min(powers) > 0 or max(powers) < 0
     )
 
 

@@ -37,7 +37,9 @@ def split_logarithms(value: Scalar) -> Scalar:
     parts = []
     for monomial, part in split(value, of_number).items():
         for factor, power in monomial:
-            logs = [(atom("log", prime), times) for prime, times in prime_factors(factor.args[0])]
+            (number,) = factor.args
+            assert type(number) is fmpq
+            logs = [(atom("log", prime), times) for prime, times in prime_factors(number)]
             if type(power) is int and len(logs) == 1:
                 part = part * product_of([(logs[0][0], power)]) * fmpq(logs[0][1]) ** power
             elif type(power) is int and power > 0:
