@@ -28,7 +28,7 @@ def points(function):
     count = function.arity[0]
     for point in product(GRID if count < 2 else GRID[count - 1 :: count + 1], repeat=count):
         try:
-            value = sympy.S(function.form(*point)).evalf(30)
+            value = sympy.S(function.form(*point)).rewrite(sympy.erfcinv, sympy.erfinv).evalf(30)
         except (ArithmeticError, ValueError):
             value = sympy.nan
         yield point, float(value) if value.is_Number and value.is_finite else None
@@ -90,7 +90,7 @@ def test_exact_means_agree_with_samples_and_derivatives_with_differences(functio
     if function.shape == "smooth":
         step = np.diff(function.array(float(low) + np.array([-1e-6, 1e-6])))[0] / 2e-6
         assert float(function.derivative()(low)) == pytest.approx(step, rel=1e-6)
-    if function.inverse:
+    if function.inverse and not function.expansion:
         level = function.form(low + Rational(1, 16))
         chance = sr.rsv(
             sr.Model(

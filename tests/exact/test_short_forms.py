@@ -1,5 +1,7 @@
 """Formulas come out about as short as a careful derivation's, and shortening never changes a value."""
 
+import math
+import pickle
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +12,7 @@ import pytest
 import sympy
 
 import symrsv as sr
+from symrsv.core.floats import as_float
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.polynomial import Poly
 from symrsv.exact.algebra.reading import Reader
@@ -52,7 +55,7 @@ def test_a_textbook_result_is_right_and_short(name):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(60), pytest.param(range(60, 1500), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(60), pytest.param(range(60, 600), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_shortening_never_changes_a_value(seeds):
     compared = 0

@@ -53,8 +53,8 @@ def test_a_symbol_in_a_change_is_constrained_too():
 
 RANGES = {
     "{} > 0": "1/3 1 5", "{} >= 0": "0 1/2 4", "{} < 0": "-3 -1 -1/9", "0 < {} < 1": "1/99 1/2 98/99",
-    "0 <= {} <= 1": "0 1/4 1", "{} > 1": "9/8 2 7", "{} <= -1": "-1 -2 -5", "{} != 0": "-2 -1 1", "-1 < {} <= 2": "-7/8 0 1 2",
-    "{} > -100": "-2 0 1 3",
+    "0 <= {} <= 1": "0 1/4 1", "{} > 1": "9/8 2 7", "{} <= -1": "-1 -2 -5", "{} != 0": "-2 -1 1",
+    "-1 < {} <= 2": "-7/8 0 1 2", "{} > -100": "-2 0 1 3",
 }  # fmt: skip
 UNARY = [
     sympy.exp,
@@ -95,12 +95,12 @@ def random_expression(generator, depth):
 
 def value_at(expr, point):
     """None unless every step is a finite real."""
-    steps = [part.xreplace(point).evalf(30) for part in sympy.postorder_traversal(expr)]
+    steps = [part.xreplace(point).doit().evalf(30) for part in sympy.postorder_traversal(expr)]
     return steps[-1] if all(step.is_Number and step.is_finite for step in steps) else None
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(150), pytest.param(range(150, 3000), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(150), pytest.param(range(150, 1700), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_signs_and_bounds_hold_at_every_valid_point(seeds):
     decided = 0

@@ -171,6 +171,7 @@ ERFCINV = Definition(
     direction=-1,
     inverse=sympy.erfc,
     shape="smooth",
+    expansion=lambda x: sympy.erfinv(1 - x),  # which SymPy can evaluate
     kernel="scipy.special:erfcinv",
     enclosure=arb.erfcinv,
 )
