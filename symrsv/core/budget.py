@@ -16,13 +16,11 @@ Outside a ``with`` block, nothing is counted and nothing is refused.
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
 from types import TracebackType
 
-from symrsv.core.progress import QUIET_SECONDS, BudgetBar, is_watched  # noqa: F401
+from symrsv.core.progress import BudgetBar
 from symrsv.errors import ModelError, TooLarge
 
 STEPS_PER_SECOND = 1_000_000
@@ -36,11 +34,6 @@ _CLOCK_FACTOR, _CLOCK_GRACE = 1.4, 0.3
 _ADVICE = "Use `estimate` (--estimate on the command line), or raise the budget."
 _STEPS_BETWEEN_CHECKS = 2_000
 """Reading the clock takes a step or two. Work that is counted 100 times too low still reads it in time."""
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    yield
 
 
 class Budget:

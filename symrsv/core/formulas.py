@@ -2,6 +2,8 @@
 shared."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import getitem
 
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
@@ -45,13 +47,18 @@ def _arguments(part: sympy.Basic) -> tuple[sympy.Basic, ...]:
 
 
 class Unevaluated:
-    """Pickles expressions so that they come back as they are: SymPy would evaluate each part again.
+    """Lets expressions be pickled so that they come back as they are: SymPy would evaluate each part
+    again."""
 
-    It unpickles as a list of the expressions.
-    """
+    def __init__(self) -> None:
+        self.expressions: list[sympy.Basic] = []
 
-    def __init__(self, expressions: list[sympy.Basic]) -> None:
-        self.expressions = expressions
+    def __call__(self, value: object) -> object:
+        """A stand-in that unpickles as the value."""
+        if not (isinstance(value, sympy.Basic) and value.args):
+            return value
+        self.expressions.append(value)
+        return _StandIn(self, len(self.expressions) - 1)
 
     def __reduce__(self) -> tuple[object, ...]:
         parts = shared_parts(self.expressions)
@@ -60,12 +67,21 @@ class Unevaluated:
         return _rebuild, (listed, [place[id(expression)] for expression in self.expressions])
 
 
+@dataclass
+class _StandIn:
+    expressions: Unevaluated
+    place: int
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return getitem, (self.expressions, self.place)
+
+
 def _rebuild(listed: list[sympy.Basic | tuple[type, list[int]]], wanted: list[int]) -> list[sympy.Basic]:
     parts: list[sympy.Basic] = []
     for entry in listed:
         if isinstance(entry, tuple):
             kind, args = entry[0], [parts[place] for place in entry[1]]
-            if kind in (ExprCondPair, sympy.Piecewise):  # whose constructors multiply out inner cases
+            if issubclass(kind, ExprCondPair | sympy.Piecewise):  # whose constructors multiply out inner cases
                 entry = sympy.Basic.__new__(kind, *args)
             else:
                 entry = kind(*args, evaluate=False)

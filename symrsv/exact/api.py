@@ -9,7 +9,7 @@ import sympy
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee
 from symrsv.core.deferred import Deferred
 from symrsv.core.inputs import suggestion
-from symrsv.core.symbols import names_of
+from symrsv.core.names import names_of
 from symrsv.core.terms import ZERO
 from symrsv.errors import ModelError, NotApplicable
 from symrsv.exact.algebra.polynomial import Scalar, atom, atoms_within, is_noisy, split, total
@@ -19,17 +19,21 @@ from symrsv.exact.methods import Solution
 from symrsv.exact.noise.law import ROW_SLOT
 from symrsv.exact.path_values import PathValues
 from symrsv.exact.planner import solver_for
-from symrsv.exact.results import Results
+from symrsv.exact.results import Results, symbols_in
 from symrsv.exact.solvers import Route
+from symrsv.model.call import Key, Setting, Values, takes_call
 from symrsv.model.flow import Flow
-from symrsv.model.model import Key, Model
+from symrsv.model.model import Model
 from symrsv.model.problem import ROOT, Quantile, paths_between
-from symrsv.model.question import Question, Setting, Values, ask, edge_of
+from symrsv.model.question import Question, ask, edge_of
 
 if TYPE_CHECKING:
     from symrsv.exact.plans import Plan
 
+_STEPS_TO_PRINT_A_SYMBOL = 30
 
+
+@takes_call()
 def rsv(
     model: Model,
     background: Values | None = None,
@@ -41,16 +45,35 @@ def rsv(
 ) -> Flow:
     """Each edge's share of the effect of moving the sources from ``background`` to ``foreground``, exactly.
 
-    >>> flow = rsv(Model("M = a*X; Y = c*X + b*M + d*X*M"), {"X": 0}, {"X": 1})
+    Parameters
+    ----------
+    method : str, default "auto"
+        ``"auto"`` picks the quickest. The others are ``"recursion"`` (Algorithms 1 and 2), ``"paths"``
+        (Theorem 8), ``"linear"`` (Theorem 6), ``"monomials"`` (Appendix F), ``"monomial-sweep"`` and
+        ``"value-sweep"``.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Returns
+    -------
+    Flow
+        The recursive Shapley values, as SymPy expressions.
+
+    Raises
+    ------
+    TooLarge
+        If the work is past the budget. `estimate` may still give the flow as floats.
+    NoClosedForm
+        If the noise has no exact summary.
+
+    Examples
+    --------
+    >>> flow = sr.rsv(sr.Model("M = a*X; Y = c*X + b*M + d*X*M"), {"X": 0}, {"X": 1})
     >>> flow["X", "Y"]
     a*d/2 + c
 
-    ``method`` is ``"auto"``, or one of ``"recursion"`` (Algorithms 1 and 2), ``"paths"`` (Theorem 8),
-    ``"linear"`` (Theorem 6), ``"monomials"`` (Appendix F), ``"monomial-sweep"`` and ``"value-sweep"``.
-    Work past about ``budget`` seconds raises `TooLarge`, and noise with no exact mean raises `NoClosedForm`.
-    The other keywords are ``params``, ``outcome``, ``cut``, ``functional``, ``observed``, ``population`` and
-    ``groups``.
-
+    References
+    ----------
     Singal and Michailidis, "Axiomatic effect propagation in structural causal models", JMLR 25 (2024).
     """
     with Budget(budget):
@@ -104,6 +127,7 @@ def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: 
     )
 
 
+@takes_call()
 def plan(
     model: Model,
     background: Values | None = None,
@@ -112,7 +136,18 @@ def plan(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> "Plan":
-    """What ``rsv`` would do with ``method="auto"``, why, and at what cost, without doing it."""
+    """What ``rsv`` would do with ``method="auto"``, why, and at what cost, without doing it.
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> sr.plan(sr.Model("X: 0 -> 1; M = 2*X; Y = X*M")).method
+    'monomial-sweep'
+    """
     from symrsv.exact.plans import describe
 
     with Budget(budget):
@@ -120,6 +155,7 @@ def plan(
         return describe(solver_for(question.problem))
 
 
+@takes_call()
 def counterfactual(
     model: Model,
     background: Values | None = None,
@@ -132,8 +168,23 @@ def counterfactual(
 ) -> sympy.Expr:
     """y(E): the expected outcome when only the ``active`` edges pass on a change in the ``changed`` sources.
 
-    Each defaults to all. With neither, the result is one formula for every world, in the symbols
-    ``switch("X", "Y")`` for an edge and ``switch("X")`` for a source, each of which is 1 or 0.
+    With neither, the result is one formula for every world, in the symbols ``switch("X", "Y")`` for an edge
+    and ``switch("X")`` for a source, each of which is 1 or 0.
+
+    Parameters
+    ----------
+    active : list of pairs, optional
+        The edges that deliver their start's current value. By default all do.
+    changed : str or list of str, optional
+        The sources that are at their foreground. By default all are.
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Examples
+    --------
+    >>> model = sr.Model("X: 0 -> 1; M = a*X; Y = c*X + b*M")
+    >>> sr.counterfactual(model, active=[("X", "M"), ("M", "Y")])
+    a*b
     """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
@@ -147,7 +198,7 @@ def counterfactual(
                 raise ModelError(
                     f"changed lists {name}, which is not a source.{suggestion(name, outline.sources)}"
                 )
-        return evaluator.write(evaluator.y(frozenset([*edges, *((ROOT, name) for name in sources)])))
+        return _printable(evaluator, evaluator.y(frozenset([*edges, *((ROOT, name) for name in sources)])))
 
 
 def _formula(question: Question) -> sympy.Expr:
@@ -164,11 +215,18 @@ def _formula(question: Question) -> sympy.Expr:
     has_noise = any(
         inner.slot is not None and inner.op != "switch" for inner in atoms_within([outcome], is_noisy)
     )
-    return evaluator.write(
-        evaluator.summary(outcome) if has_noise or problem.functional != "mean" else outcome
-    )
+    is_summarised = has_noise or problem.functional != "mean"
+    return _printable(evaluator, evaluator.summary(outcome) if is_summarised else outcome)
 
 
+def _printable(evaluator: Evaluator, value: Scalar) -> sympy.Expr:
+    """A bare expression has no table to shorten it, so SymPy's printing must fit in the budget too."""
+    size = symbols_in(value)
+    foresee(_STEPS_TO_PRINT_A_SYMBOL * size, f"The formula has {count(size)} symbols")
+    return evaluator.write(value)
+
+
+@takes_call()
 def path_values(
     model: Model,
     background: Values | None = None,
@@ -177,7 +235,23 @@ def path_values(
     budget: float = DEFAULT_SECONDS,
     **setting: Unpack[Setting],
 ) -> PathValues:
-    """The value of each path from a source to the outcome (Theorem 8). An edge carries its paths' sum."""
+    """The value of each path from a source to the outcome (Theorem 8). An edge carries its paths' sum.
+
+    Parameters
+    ----------
+    budget : float, default 60
+        About how many seconds of work to allow.
+
+    Returns
+    -------
+    PathValues
+        A dict from each path, as a tuple of names, to its value. It prints as a table.
+
+    Examples
+    --------
+    >>> sr.path_values(sr.Model("X: 0 -> 1; M = a*X; Y = X*M"))["X", "M", "Y"]
+    a/2
+    """
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         paths = source_paths(question)

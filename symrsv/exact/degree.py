@@ -8,7 +8,9 @@ from symrsv.core.terms import Apply, Call, Label, Name, Term, is_logical, is_ran
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
 
+USE_AUTO = 'Use method="auto".'
 _MOST_TABULATED = 10
+"""A table has a row for each setting of the parents, and 2**10 rows take about a fifth of a second."""
 
 
 def degree(term: Term, of_leaf: Callable[[Term], int | None]) -> int | None:
@@ -112,10 +114,11 @@ def require(problem: Problem, method: str, linear: bool = False, but: Container[
         if (found is None and node not in but) or (linear and found and found > 1):
             raise NotApplicable(
                 f"{method} needs {'linear' if linear else 'polynomial'} equations, and "
-                f'{problem.describe(node)} is not one. Use method="auto".'
+                f"{problem.describe(node)} is not one.",
+                USE_AUTO,
             )
 
 
 def require_mean(problem: Problem, method: str) -> None:
     if problem.functional != "mean":
-        raise NotApplicable(f'{method} gives means only, not the {problem.functional}. Use method="auto".')
+        raise NotApplicable(f"{method} gives means only, not the {problem.functional}.", USE_AUTO)

@@ -19,7 +19,25 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Plan(Tabular):
-    """What ``method="auto"`` would do. ``cost`` is a rough upper bound, in steps of about a microsecond."""
+    """What ``method="auto"`` would do. ``cost`` is a rough upper bound, in steps of about a microsecond.
+
+    Parameters
+    ----------
+    method : str
+        The most general method that some part needs.
+    reason : str
+        Why the problem is solved whole, or in parts.
+    cost : int
+        The sum of the parts' costs.
+    parts : tuple of Part
+        Each one's equation, number of edges, method, cost and reason.
+
+    Examples
+    --------
+    >>> plan = sr.plan(sr.Model("A: 0 -> 1; B: 0 -> 1; C: 0 -> 1; Y = A*B + abs(C)"))
+    >>> [part.method for part in plan.parts]
+    ['monomial-sweep', 'value-sweep']
+    """
 
     method: str
     reason: str

@@ -42,6 +42,11 @@ FlatScalar: TypeAlias = list[tuple[list[tuple[int, Exponent]], fmpq]]
 FlatAtom: TypeAlias = tuple[str, list[FlatScalar], object, int | None]
 
 
+def symbols_in(value: Scalar) -> int:
+    """About how many symbols the value's formula has, counting a shared part wherever it stands."""
+    return sum(max(1, sum(factor.size for factor, _ in monomial)) for monomial in terms_of(value))
+
+
 class _Allowance:
     """CPU time that many small tasks share."""
 
@@ -161,7 +166,7 @@ class ExactValue(Deferred):
 
     @cached_property
     def size(self) -> int:
-        return sum(max(1, sum(factor.size for factor, _ in monomial)) for monomial in self.scalar.terms)
+        return symbols_in(self.scalar)
 
     @cached_property
     def is_long(self) -> bool:

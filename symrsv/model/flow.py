@@ -1,108 +1,33 @@
 """The answer: how much of an effect flows along each edge."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
-from symrsv.core.deferred import Deferred, WrittenWhenRead, on_demand, unwritten, written
+from symrsv.core.deferred import Deferred, WrittenWhenRead, unwritten, written
 from symrsv.core.floats import as_float
-from symrsv.core.formulas import free_symbols
-from symrsv.core.inputs import FilePath, normalise, suggestion
-from symrsv.core.symbols import CategoryName, name_of
-from symrsv.errors import ModelError, NotIdentifiable
+from symrsv.core.formulas import Unevaluated, free_symbols
+from symrsv.core.inputs import FilePath
+from symrsv.model.edge_values import Z_95, EdgeValues, Intervals, StandardErrors, Value, normal_interval
 from symrsv.model.problem import Edge
-from symrsv.model.question import Outline
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Z_95 = 1.959963984540054
-"""A 95% interval reaches this many standard errors to each side."""
+    from symrsv.display.pictures import Picture
 
-Value = Any
-"""A SymPy expression in an exact flow, and a float in an estimated one."""
-
-
-@dataclass(frozen=True, repr=False)
-class EdgeValues:
-    """A value for each edge and node on a path from a source to the outcome, and one for the whole."""
-
-    outline: Outline
-    edges: dict[Edge, Value]
-    nodes: dict[str, Value]
-    """Each node's inflow; for a source, its share of the total."""
-    total: Value = WrittenWhenRead()
-    unidentified: dict[Edge, str] = field(default_factory=dict, kw_only=True)
-    """The edges that a graph and data leave open, each with the reason."""
-
-    __iter__ = None  # or Python would try the keys 0, 1, ...
-
-    def __post_init__(self) -> None:
-        vars(self).update(edges=on_demand(self.edges), nodes=on_demand(self.nodes))
-
-    def __getitem__(self, key: Any) -> Value:
-        """``["A", "B"]`` is an edge's value and ``["A"]`` a node's."""
-        parts = key if isinstance(key, tuple) else (key,)
-        if not all(isinstance(part, str | int | sympy.Symbol) for part in parts) or len(parts) not in (1, 2):
-            raise KeyError(key)
-        ends = tuple(normalise(str(getattr(part, "name", part))) for part in parts)
-        outline, graph = self.outline, self.outline.all_parents
-        if len(ends) == 2:
-            if ends in self.edges:
-                return self.edges[ends]
-            if ends in self.unidentified:
-                raise NotIdentifiable(f"{ends[0]} -> {ends[1]} is not identified: {self.unidentified[ends]}")
-            on_path, in_model = ends in outline.edges, ends[0] in graph.get(ends[1], ())
-        else:
-            (node,) = ends
-            if node in self.nodes:
-                return self.nodes[node]
-            on_path = node in outline.nodes
-            in_model = (
-                node in graph or node in outline.sources or any(node in reads for reads in graph.values())
-            )
-        shown = " -> ".join(ends)
-        if on_path and self.unidentified:
-            raise NotIdentifiable(f"The flow through {shown} is not identified. See `unidentified`.")
-        if on_path:
-            raise KeyError(f"{shown} was not asked for. Add it to edges=.")
-        if not in_model:
-            known = outline.nodes if len(ends) == 1 else map(" -> ".join, outline.edges)
-            raise KeyError(f"The model has no {shown}.{suggestion(shown, known)}")
-        return self._nothing()
-
-    def _nothing(self) -> Value:
-        """The value of an edge that no change reaches."""
-        return sympy.S.Zero if isinstance(vars(self)["total"], sympy.Basic | Deferred) else 0.0
-
-
-@dataclass(frozen=True, repr=False)
-class StandardErrors(EdgeValues):
-    """A flow's standard errors, with the same keys."""
-
-    kind: str = "Monte Carlo"
-    """``"Monte Carlo"`` for sampling error, ``"numerical"`` for that of interpolation or quadrature, or
-    ``"statistical"`` for that of fitted values or data. An error that is not known is ``nan``."""
-
-    def __repr__(self) -> str:
-        return f"StandardErrors({self.kind}, edges={self.edges}, total={self.total})"
-
-
-@dataclass(frozen=True, repr=False)
-class Intervals(EdgeValues):
-    """A pair (lower, upper) for each of a flow's keys."""
-
-    def _nothing(self) -> Value:
-        return 0.0, 0.0
-
-    def __repr__(self) -> str:
-        return f"Intervals(edges={self.edges}, total={self.total})"
-
-
-def normal_interval(value: Value, error: float) -> tuple[float, float]:
-    return float(value) - Z_95 * error, float(value) + Z_95 * error
+__all__ = [
+    "Z_95",
+    "EdgeValues",
+    "Flow",
+    "Intervals",
+    "StandardErrors",
+    "Unwritten",
+    "Value",
+    "normal_interval",
+]
 
 
 class Unwritten(NamedTuple):
@@ -117,13 +42,38 @@ class Unwritten(NamedTuple):
     def values(self) -> list[Value]:
         return [*self.edges.values(), *self.nodes.values(), self.total, self.before, self.after]
 
+    def map(self, function: Callable[[Value], Value]) -> dict[str, Any]:
+        """The fields of a flow with the function applied to each value."""
+        return Unwritten(
+            {edge: function(value) for edge, value in self.edges.items()},
+            {node: function(value) for node, value in self.nodes.items()},
+            *map(function, (self.total, self.before, self.after)),
+        )._asdict()
+
 
 @dataclass(frozen=True, repr=False)
 class Flow(EdgeValues):
-    """An effect, split over the edges of its graph.
+    """An effect, split over the edges of its graph. `rsv`, `estimate` and the calls on data return one.
 
-    ``flow["A", "B"]`` is an edge's value, ``flow["A"]`` a node's inflow, and ``flow.total`` the whole effect,
-    which takes the outcome from ``before`` to ``after``.
+    ``flow["A", "B"]`` is an edge's value, and ``flow["A"]`` is a node's inflow. An exact value is a SymPy
+    expression, which is built when it is first read.
+
+    Parameters
+    ----------
+    edges, nodes : dict
+        The values of what lies on a path from a source to the outcome.
+    total, before, after : SymPy expression or float
+        The whole effect, which takes the outcome from ``before`` to ``after``.
+    method : str
+        How the values were found.
+    stderr : StandardErrors or None
+        The standard errors of an estimate, with the flow's keys.
+
+    Examples
+    --------
+    >>> flow = sr.rsv(sr.Model("X: 0 -> 1; M = a*X; Y = X + X*M"))
+    >>> flow["X", "Y"], flow["M"], flow.total
+    (a/2 + 1, a/2, a + 1)
     """
 
     before: Value = WrittenWhenRead()
@@ -145,7 +95,13 @@ class Flow(EdgeValues):
 
     @property
     def interval(self) -> Intervals | None:
-        """Each value's 95% interval as a pair, wherever there is a `stderr`."""
+        """Each value's 95% interval as a pair, wherever there is a `stderr`.
+
+        Examples
+        --------
+        >>> sr.estimate(sr.Model("X: 0 -> 1; Y = 2*X")).interval["X", "Y"]
+        (2.0, 2.0)
+        """
         if self.stderr is None or self.known_interval is not None:
             return self.known_interval
         errors = self.stderr
@@ -159,90 +115,100 @@ class Flow(EdgeValues):
 
     @property
     def parameters(self) -> list[sympy.Symbol]:
-        """The parameters left symbolic, by name."""
+        """The parameters left symbolic, by name.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; Y = b + a*X")).parameters
+        [a, b]
+        """
         values = self.unwritten.values()
         found = {symbol for value in values if isinstance(value, Deferred) for symbol in value.parameters}
         return sorted(found | free_symbols(v for v in values if isinstance(v, sympy.Basic)), key=str)
 
     @property
     def unwritten(self) -> Unwritten:
-        """The values, for code that may not need their formulas."""
+        """The values as they are held, for code that may not need their formulas.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; Y = a*X")).unwritten.total.parameters
+        frozenset({a})
+        """
         held = vars(self)
         return Unwritten(
             unwritten(self.edges), unwritten(self.nodes), held["total"], held["before"], held["after"]
         )
 
     def replace(self, **changes: Any) -> "Flow":
-        """A copy with other fields. Unlike `dataclasses.replace`, it writes no formula."""
+        """A copy with other fields. Unlike `dataclasses.replace`, it builds no formula.
+
+        Parameters
+        ----------
+        **changes
+            The new value of each field that changes.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; Y = 2*X")).replace(notes=("In euros.",)).notes
+        ('In euros.',)
+        """
         return type(self)(**{field.name: vars(self).get(field.name) for field in fields(self)} | changes)
 
     def map(self, function: Callable[[Value], Value]) -> "Flow":
-        """A new flow with ``function`` applied to every value, such as ``sympy.factor``.
+        """A new flow with a function applied to every value.
 
         Standard errors stay only if no value changed, since they would not describe the new ones.
+
+        Parameters
+        ----------
+        function : callable
+            Such as ``sympy.expand``. With ``float``, every digit is certain, and no formula is built.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; Y = exp(X)")).map(float).total
+        1.718281828459045...
         """
-        held, changed = self.unwritten, False
 
         def mapped(value: Value) -> Value:
-            nonlocal changed
-            new = as_float(value) if function is float else None
-            new = function(written(value)) if new is None else new
-            changed = changed or (self.stderr is not None and new != written(value))
-            return new
+            number = as_float(value) if function is float else None
+            return function(written(value)) if number is None else number
 
-        flow = self.replace(
-            edges={edge: mapped(value) for edge, value in held.edges.items()},
-            nodes={node: mapped(value) for node, value in held.nodes.items()},
-            total=mapped(held.total),
-            before=mapped(held.before),
-            after=mapped(held.after),
+        flow = self.replace(**self.unwritten.map(mapped))
+        return (
+            flow
+            if self.stderr and flow == self
+            else flow.replace(stderr=None, draws=None, known_interval=None)
         )
-        return flow.replace(stderr=None, draws=None, known_interval=None) if changed else flow
 
     def subs(self, *args: Any, **named: Any) -> "Flow":
-        """A new flow with parameters replaced, all at once: ``subs({"a": 0.5})``, ``subs("a", 0.5)``,
-        ``subs(a=0.5)``.
+        """A new flow with parameters replaced, all at once. Values at which the formulas fail are refused.
 
-        Names may be text, and values are read as in ``params``, so 0.1 is exactly 1/10.
+        Parameters
+        ----------
+        *args
+            A mapping from parameters to values, or one parameter and its value. Names may be text.
+        **named
+            Values by name. They are read as in ``params``, so 0.1 is exactly 1/10.
+
+        Examples
+        --------
+        >>> flow = sr.rsv(sr.Model("X: 0 -> 1; Y = a*b*X"))
+        >>> flow.subs(a=0.1).total, flow.subs({"a": 2, "b": 3}).total
+        (b/10, 6)
         """
-        from symrsv.exact.substitution import Substitution
+        from symrsv.exact.flow_substitution import substituted
 
-        try:
-            pairs = dict([args] if len(args) == 2 else args[0] if args else ()) | named
-        except (TypeError, ValueError):
-            raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
-        symbols = self.parameters
-        symbols += [symbol for fault, _ in self.assumptions for symbol in fault.free_symbols]
-        known = {*(symbol.name for symbol in symbols), *self.outline.parameters}
-        for name in (name_of(key) for key in pairs if isinstance(key, str | sympy.Symbol)):
-            if name not in known:
-                raise ModelError(f"The flow has no parameter {name}.{suggestion(name, known)}")
-        substitution = Substitution(pairs, symbols, self._categorical())
-        outline = replace(
-            self.outline,
-            decimals=self.outline.decimals or substitution.reader.decimals,
-            sources={
-                name: (substitution.in_text(old), substitution.in_text(new))
-                for name, (old, new) in self.outline.sources.items()
-            },
-        )
-        assumptions = substitution.still_open(self.assumptions)
-        return replace(self.map(substitution), outline=outline, assumptions=assumptions)
+        return substituted(self, args, named)
 
-    def _categorical(self) -> dict[sympy.Symbol, set[str]]:
-        """The parameters that are compared with categories, each with those categories."""
-        found: dict[sympy.Symbol, set[str]] = {}
-        for value in [*self.nodes.values(), *self.edges.values(), self.before, self.after]:
-            for test in value.atoms(sympy.Rel) if isinstance(value, sympy.Basic) else ():
-                for symbol in test.free_symbols if test.has(CategoryName) else ():
-                    found.setdefault(symbol, set()).update(label.text for label in test.atoms(CategoryName))
-        for value in self.nodes.values() if found else ():
-            for test in value.atoms(sympy.Eq):
-                if any(side in found for side in test.args):
-                    found |= {
-                        side: set() for side in test.args if side.free_symbols == {side} and side not in found
-                    }
-        return found
+    def __copy__(self) -> "Flow":
+        return self.replace()
+
+    def __getstate__(self) -> dict[str, Any]:
+        keep = Unevaluated()
+        faults = tuple((keep(fault), reason) for fault, reason in self.assumptions)
+        return vars(self.replace(**self.unwritten.map(keep), assumptions=faults))
 
     def __str__(self) -> str:
         from symrsv.display.flows import flow_text
@@ -257,19 +223,37 @@ class Flow(EdgeValues):
         return flow_html(self)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row an edge."""
+        """A DataFrame with one row an edge.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; M = 2*X; Y = X + M")).to_frame()["value"].tolist()
+        [2, 1, 2]
+        """
         from symrsv.display.flows import flow_frame
 
         return flow_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The flow as data that `json.dumps` accepts."""
+        """The flow as data that `json.dumps` accepts.
+
+        Examples
+        --------
+        >>> sr.rsv(sr.Model("X: 0 -> 1; Y = X/4")).to_dict()["total"]
+        '1/4'
+        """
         from symrsv.display.flows import flow_dict
 
         return flow_dict(self)
 
     def latex(self) -> str:
-        """The table in LaTeX."""
+        r"""The table in LaTeX.
+
+        Examples
+        --------
+        >>> r"\frac{1}{4}" in sr.rsv(sr.Model("X: 0 -> 1; Y = X/4")).latex()
+        True
+        """
         from symrsv.display.flows import flow_latex
 
         return flow_latex(self)
@@ -281,8 +265,24 @@ class Flow(EdgeValues):
         *,
         positions: Mapping[str, tuple[float, float]] | None = None,
         direction: str | None = None,
-    ) -> Any:
-        """A picture, ``"graph"`` or ``"waterfall"``, saved to ``path`` (SVG, PNG or PDF) if one is given."""
+    ) -> "Picture":
+        """A picture of the flow.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            A file to save it in: SVG, PNG, PDF, or TikZ if the name ends in ``.tex``.
+        kind : {"graph", "waterfall"}, default "graph"
+            The graph with its values, or bars that add up to the effect.
+        positions : mapping, optional
+            Each node's place ``(x, y)``, in any unit.
+        direction : {"right", "down", "left", "up"}, optional
+            The way that the edges run.
+
+        Examples
+        --------
+        >>> picture = sr.rsv(sr.Model("X: 0 -> 1; M = 2*X; Y = X + M")).plot(kind="waterfall")
+        """
         from symrsv.display.pictures import plot_flow
 
         return plot_flow(self, path, kind, positions, direction)
@@ -290,7 +290,18 @@ class Flow(EdgeValues):
     def tikz(
         self, *, positions: Mapping[str, tuple[float, float]] | None = None, direction: str | None = None
     ) -> str:
-        """The graph with its values, as a TikZ picture for LaTeX."""
+        """The graph with its values, as a TikZ picture for LaTeX.
+
+        Parameters
+        ----------
+        positions, direction
+            As for `plot`.
+
+        Examples
+        --------
+        >>> "tikzpicture" in sr.rsv(sr.Model("X: 0 -> 1; Y = 2*X")).tikz()
+        True
+        """
         from symrsv.display.tikz import flow_tikz
 
         return flow_tikz(self, positions, direction)

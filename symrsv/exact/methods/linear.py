@@ -14,7 +14,7 @@ from symrsv.core.terms import ONE, ZERO, Apply, Name, Term, apply, names
 from symrsv.errors import NotApplicable
 from symrsv.exact.algebra.polynomial import VARIABLE, Poly, Scalar, atom, checked, is_random, split, total
 from symrsv.exact.compiler import Value
-from symrsv.exact.degree import require
+from symrsv.exact.degree import USE_AUTO, require
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
 from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Problem
@@ -28,7 +28,7 @@ _LONGEST_EXPANDED = 200
 
 def solve(problem: Problem, evaluator: Evaluator) -> Solution:
     if problem.functional in RATIO_SCALES:
-        raise NotApplicable(f'Theorem 6 does not give the {problem.functional}. Use method="auto".')
+        raise NotApplicable(f"Theorem 6 does not give the {problem.functional}.", USE_AUTO)
     system = LinearSystem(problem, evaluator)
     outcome = (problem.outcome, 0)
     change = system.forward({(ROOT, 0): ONE})
@@ -70,7 +70,7 @@ class LinearSystem:
         )
         if self.has_random_slopes and problem.functional != "mean":
             raise NotApplicable(
-                f'Theorem 6 gives the {problem.functional} only where no slope is random. Use method="auto".'
+                f"Theorem 6 gives the {problem.functional} only where no slope is random.", USE_AUTO
             )
 
     def _add(self, problem: Problem, node: str, term: Term) -> None:

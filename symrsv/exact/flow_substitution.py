@@ -1,0 +1,61 @@
+"""`Flow.subs`: values for the parameters of a whole flow."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from symrsv.core.budget import Budget
+from symrsv.core.deferred import written
+from symrsv.core.formulas import free_symbols, shared_parts
+from symrsv.core.inputs import suggestion
+from symrsv.core.names import name_of
+from symrsv.core.symbols import CategoryName
+from symrsv.errors import ModelError
+from symrsv.exact.substitution import Substitution
+from symrsv.model.flow import Flow
+
+
+def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) -> Flow:
+    try:
+        values = dict([args] if len(args) == 2 else args[0] if args else ()) | dict(named)
+    except (TypeError, ValueError):
+        raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
+    symbols = [*flow.parameters, *free_symbols(fault for fault, _ in flow.assumptions)]
+    known = {*map(name_of, symbols), *flow.outline.parameters}
+    for name in (name_of(key) for key in values if isinstance(key, str | sympy.Symbol | sympy.Indexed)):
+        if name not in known:
+            raise ModelError(f"The flow has no parameter {name}.{suggestion(name, known)}")
+    with Budget(advice="Give the values to the call as params=."):
+        substitution = Substitution(values, symbols, _categorical(flow))
+        outline, in_text = flow.outline, substitution.in_text
+        outline = replace(
+            outline,
+            decimals=outline.decimals or substitution.reader.decimals,
+            sources={name: (in_text(old), in_text(new)) for name, (old, new) in outline.sources.items()},
+            assumptions={
+                name: a for name, a in outline.assumptions.items() if name not in substitution.names
+            },
+        )
+        still_open = substitution.still_open(flow.assumptions)
+        return flow.map(substitution).replace(outline=outline, assumptions=still_open)
+
+
+def _categorical(flow: Flow) -> dict[sympy.Symbol, set[str]]:
+    """The parameters that are compared with categories, or with such parameters, each with its categories."""
+    formulas = [value for value in map(written, flow.unwritten.values()) if isinstance(value, sympy.Basic)]
+    tests = [part for part in shared_parts(formulas) if isinstance(part, sympy.Eq | sympy.Ne)]
+    found: dict[sympy.Symbol, set[str]] = {}
+    for test in tests:
+        if labels := {part.text for part in shared_parts([test]) if isinstance(part, CategoryName)}:
+            for symbol in free_symbols([test]):
+                found.setdefault(symbol, set()).update(labels)
+    for test in tests:
+        if any(side in found for side in test.args):
+            found |= {
+                side: set()
+                for side in test.args
+                if side.is_symbol and side.free_symbols and side not in found
+            }
+    return found
