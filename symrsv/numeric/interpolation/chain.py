@@ -35,6 +35,9 @@ _FEW_WORLDS = 2048
 _FEW_VALUES = 8
 """States are thinned apart for each value of a lasting register that has no more than this."""
 _SPARE_FUTURES = 48
+_FEW_CORNERS, _CORNER_TOLERANCE = 3, 1e-3
+"""A corner that few futures reach may be missed. So the kept states must also give random corners roughly:
+many if the equations have corners, and otherwise a few, so that no two runs miss a sharp bend alike."""
 _DENSE_ENTRIES = 100_000
 
 
@@ -152,21 +155,25 @@ class Chain:
         """For each group of states, those to keep. Futures are added until they outnumber them by far."""
         level, horizon = self.level, self.widths.horizon(number, self.level.reach)
         # The registers are features too, in case no future shows what one of them does.
-        registers = np.stack([value for value, _ in states.values()])
-        features, most = registers, min(level.most_states, self._rank + self._rank // 3 + 10)
+        features = registers = np.stack([value for value, _ in states.values()])
+        most = min(level.most_states, self._rank + self._rank // 3 + 10)
         while True:
-            more = level.futures_per_state * most + _SPARE_FUTURES + len(registers) - len(features)
+            count = level.futures_per_state * most + _SPARE_FUTURES
             try:
-                features = np.vstack([features, self.futures.features(number, horizon, states, more)])
+                more = self.futures.features(number, horizon, states, len(registers) + count - len(features))
             except Undefined as undefined:
                 undefined.off |= self._inactive_edges(undefined.place[1])
                 raise
-            found = [skeleton(features[:, rows], level.tolerance, most, self.rng) for rows in groups]
+            features = np.vstack([features, more])
+            corners = self.futures.corners(states, count if self.program.task.rough_node else _FEW_CORNERS)
+            tolerances = np.repeat([level.tolerance, _CORNER_TOLERANCE], [len(features), len(corners)])
+            table = np.vstack([features, corners])
+            found = [skeleton(table[:, rows], tolerances, most, self.rng) for rows in groups]
             residual = max(part.residual for part in found)
-            if residual <= level.tolerance or most == level.most_states:
+            if residual <= 1 or most == level.most_states:
                 break
             most = min(level.most_states, 2 * most)
-        if residual > self.most_residual:
+        if residual * level.tolerance > self.most_residual:
             node = self.program.stages[number].step.node
             raise Unsettled(f"the mixed worlds at {node} differ in more ways than {most} states can span")
         self._rank = max(len(part.kept) for part in found)

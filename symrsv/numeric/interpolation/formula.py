@@ -20,18 +20,19 @@ from symrsv.core.budget import spend
 from symrsv.core.terms import BRANCHING, Apply, Name, Term, fold, walk, with_args
 from symrsv.model.problem import ROOT, Edge
 from symrsv.numeric.arithmetic import EXACT, ROUNDING, Number, limited
-from symrsv.numeric.compiler import Scope, compile_equations
+from symrsv.numeric.compiler import compile_equations
 from symrsv.numeric.interpolation.owen import owen_rule
 from symrsv.numeric.interpolation.panels import onto_panels
 from symrsv.numeric.interpolation.runs import Run, Unsettled
 from symrsv.numeric.interpolation.task import Task
 from symrsv.numeric.interpolation.undefined import Undefined
 from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.scope import Scope
 
 _MOST_INPUTS = 3
 """An operation is evaluated on all combinations of its inputs' values."""
 _MOST_COMBINATIONS = 500_000
-_OPERATION_STEPS = 50
+_OPERATION_STEPS = 30
 
 
 class Level(NamedTuple):
@@ -43,11 +44,12 @@ class Level(NamedTuple):
 
 
 LEVELS = (
-    Level(8, False, 24),
-    Level(11, False, 32),
-    Level(14, False, 44),
-    Level(18, True, 60),
-    Level(24, True, 90),
+    Level(panel_points=8, graded=False, owen_points=24),
+    Level(panel_points=11, graded=False, owen_points=34),
+    Level(panel_points=14, graded=False, owen_points=46),
+    Level(panel_points=17, graded=False, owen_points=60),
+    Level(panel_points=18, graded=True, owen_points=76),
+    Level(panel_points=24, graded=True, owen_points=110),
 )
 
 
@@ -137,7 +139,7 @@ class Formula:
         size, rows = int(np.prod(shape)), len(inputs[0].chances)
         if size > _MOST_COMBINATIONS:
             raise Unsettled(f"the inputs of {operation.node} take too many values together")
-        spend(_OPERATION_STEPS + size * rows / 150)
+        spend(_OPERATION_STEPS + size * rows / 250)
         grid = [_along(law.number, len(inputs) - axis - 1) for axis, law in enumerate(inputs)]
         value, error = self._evaluate(operation, grid)
         values = np.broadcast_to(value, shape).ravel()
@@ -146,17 +148,16 @@ class Formula:
             chances = (chances[:, :, None] * law.chances[:, None, :]).reshape(rows, -1)
         if len(inputs) == 1 or size <= 4 * level.panel_points or operation is self.operations[-1]:
             return _Law((values, error if error is EXACT else np.broadcast_to(error, shape).ravel()), chances)
-        spend(8 * _OPERATION_STEPS + size * level.panel_points * (15 + rows) / 800)
+        spend(8 * _OPERATION_STEPS + size * level.panel_points * (15 + rows) / 1100)
         kept, matrix = onto_panels(values, level.panel_points, level.graded)
         return _Law((kept, EXACT), chances @ matrix, values)
 
     def _evaluate(self, operation: Operation, inputs: list[Number]) -> Number:
         self.scope.values.update(zip(operation.inputs, inputs, strict=True))
         number = self.codes[operation.register](self.scope)
-        if not (is_finite := np.isfinite(number[0])).all():
+        if not np.isfinite(number[0]).all():
             shape = np.broadcast_shapes(*(np.shape(value) for value, _ in inputs))
-            place = np.argwhere(~np.broadcast_to(is_finite, shape))[0]
-            raise Undefined(operation.node, tuple(place))
+            raise Undefined(operation.node, np.broadcast_to(number[0], shape or 1))
         return limited(number)
 
     def _world(self, failed: Operation, place: tuple[int, ...], laws: dict[str, _Law]) -> set[Edge]:

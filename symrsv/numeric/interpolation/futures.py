@@ -10,13 +10,14 @@ There a future stops early, at its *horizon*, and ends in a random wave.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import accumulate
 
 import numpy as np
 
 from symrsv.core.budget import hold, spend
 from symrsv.numeric.interpolation.owen import Rule
-from symrsv.numeric.interpolation.program import Program, States, count_of
+from symrsv.numeric.interpolation.program import Program, States, count_of, without_errors
 from symrsv.numeric.interpolation.undefined import Undefined
 from symrsv.numeric.interpolation.widths import Widths
 from symrsv.numeric.noise import Array
@@ -59,6 +60,16 @@ class Futures:
                 features[futures] = self._waves(worlds, len(futures))
         return features
 
+    def corners(self, states: States, count: int) -> Array:
+        """Features that no future need show: ramps that start at a random state, in random directions."""
+        ramps = np.zeros((count, count_of(states)))
+        spend(30 + ramps.size * len(states) / 500)
+        for register, (value, _) in states.items():
+            if register not in self.widths.totals:
+                ramps += _scaled(value) * self.rng.standard_normal((count, 1))
+        starts = ramps[np.arange(count), self.rng.integers(ramps.shape[1], size=count)]
+        return np.maximum(ramps - starts[:, None], 0)
+
     def _settings(self, start: int, stop: int, count: int) -> Array:
         """Where some edges are on, with one row an edge and one column a future.
 
@@ -76,13 +87,20 @@ class Futures:
         on[:, 0] = True
         return on
 
-    def _follow(self, number: int, horizon: int, worlds: States, on: Array) -> States:
+    def _follow(self, number: int, horizon: int, states: States, on: Array) -> States:
+        """The worlds at the horizon. Ties matter only at a jump, or at the edge of a function's domain."""
+        if not self.program.task.rough_node:
+            with suppress(Undefined):
+                return self._run(self.program.without_ties, number, horizon, without_errors(states), on)
+        return self._run(self.program, number, horizon, states, on)
+
+    def _run(self, program: Program, number: int, horizon: int, worlds: States, on: Array) -> States:
         first = self._first_edge[number + 1]
         for later in range(number + 1, horizon + 1):
             start, stop = self._first_edge[later] - first, self._first_edge[later + 1] - first
-            scores = [self._scores(slot, on.shape[1]) for slot in self.program.stages[later].draws]
+            scores = [self._scores(slot, on.shape[1]) for slot in program.stages[later].draws]
             try:
-                worlds = self.program.advance(later, worlds, on[start:stop], scores, roughly=True)
+                worlds = program.advance(later, worlds, on[start:stop], scores)
             except Undefined as undefined:
                 future = on[:stop, undefined.place[0], 0]
                 undefined.off = {self._edges[first + place] for place in np.flatnonzero(~future)}
@@ -100,13 +118,15 @@ class Futures:
         for register, (value, _) in worlds.items():
             spend(30 + np.size(value) / 80)
             is_total = register in self.widths.totals
-            if not is_total and value.min() > 0:
-                value = np.log(value)
-            low, high = value.min(), value.max()
-            # A range that is little more than rounding must not be blown up.
-            scaled = (value - low) / max(high - low, 1e-3 * abs(high), 1e-300)
+            scaled = _scaled(value if is_total or value.min() <= 0 else np.log(value))
             if is_total:
                 totals = totals + scaled * self.rng.standard_normal((count, 1))
             else:
                 phase = phase + scaled * self.rng.uniform(-_FREQUENCY, _FREQUENCY, (count, 1))
         return np.cos(phase) + totals
+
+
+def _scaled(values: Array) -> Array:
+    """The values between 0 and 1. A range that is little more than rounding is not blown up."""
+    low, high = values.min(), values.max()
+    return (values - low) / max(high - low, 1e-3 * abs(high), 1e-300)

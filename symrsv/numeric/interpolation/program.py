@@ -7,9 +7,11 @@ will deliver, and the draws that will be read again.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,11 +21,11 @@ from symrsv.model.problem import ROOT
 from symrsv.numeric import analysis
 from symrsv.numeric.analysis import Cell
 from symrsv.numeric.arithmetic import EXACT, Number, choose, limited
-from symrsv.numeric.compiler import Scope, compile_equations
-from symrsv.numeric.interpolation.runs import Unsettled
+from symrsv.numeric.compiler import compile_equations
 from symrsv.numeric.interpolation.task import Task
 from symrsv.numeric.interpolation.undefined import Undefined
 from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.scope import Scope
 
 
 class Background(NamedTuple):
@@ -35,12 +37,17 @@ class Background(NamedTuple):
 Register = Cell | Background | int
 """An ``int`` is a slot of noise, whose value is its normal score."""
 States = dict[Register, Number]
+Key = TypeVar("Key")
 
 _STAGE_STEPS, _OPERATION_STEPS = 10, 5
 
 
 def count_of(states: States) -> int:
     return len(next(iter(states.values()))[0])
+
+
+def without_errors(numbers: Mapping[Key, Number]) -> dict[Key, Number]:
+    return {key: (value, EXACT) for key, (value, _) in numbers.items()}
 
 
 @dataclass
@@ -66,7 +73,9 @@ class Program:
         problem, fixed = task.problem, task.source.fixed
         schedule = Schedule(problem, votes=False, siblings=False)
         constants = {node: problem.equations[node] for node in schedule.constants}
-        terms = constants | {name: term for step in schedule.steps for name, term in step.writes.items()}
+        self._terms = terms = constants | {
+            name: term for step in schedule.steps for name, term in step.writes.items()
+        }
         self.codes = compile_equations(terms, task.source.inputs)
         self.cells: dict[str, list[Cell]] = {
             name: [key for key, _ in codes] for name, codes in self.codes.items()
@@ -99,17 +108,23 @@ class Program:
 
     def cost(self, start: int, stop: int, worlds: int) -> float:
         """The steps that it takes to run some stages on so many worlds."""
-        each = (self._nanoseconds[stop] - self._nanoseconds[start]) / 1500
+        each = (self._nanoseconds[stop] - self._nanoseconds[start]) / 2000
         return self._steps[stop] - self._steps[start] + worlds * each
+
+    @cached_property
+    def without_ties(self) -> "Program":
+        """The same program, twice as fast for not watching its rounding errors. See `arithmetic`."""
+        quick = copy(self)
+        quick.codes = compile_equations(self._terms, self.task.source.inputs, settle_ties=False)
+        quick.background = without_errors(self.background)
+        return quick
 
     @property
     def start(self) -> States:
         """The one state before the first stage."""
         return {ROOT: (np.ones(1), EXACT)}
 
-    def advance(
-        self, number: int, states: States, on: Sequence[Array], scores: Sequence[Array], roughly: bool = False
-    ) -> States:
+    def advance(self, number: int, states: States, on: Sequence[Array], scores: Sequence[Array]) -> States:
         """The states after a stage, given where its switches are on and its new draws' scores.
 
         All these arrays broadcast against each other.
@@ -141,9 +156,7 @@ class Program:
             for key, code in self.codes[register]:
                 number = code(scope)
                 if not np.isfinite(number[0]).all():
-                    if np.isinf(number[0]).any():
-                        raise Unsettled(f"{node} overflows a float in some mixed worlds")
-                    raise Undefined(node, tuple(np.argwhere(np.isnan(np.atleast_2d(number[0])))[0]))
+                    raise Undefined(node, np.atleast_2d(number[0]))
                 written[key] = scope.values[key] = limited(number)
         return written
 

@@ -64,10 +64,9 @@ class Interpolated:
 
         It is taken from the edges that are known to a digit, since those that diverge are large too.
         """
-        sizes = (
-            abs(value) - self._errors[self.task.depths[start]] for (start, _), value in self.values.items()
-        )
-        return max(0.0, *sizes)
+        edges = [edge for edge in self.values if edge[0] != ROOT] or list(self.values)
+        sizes = (abs(self.values[edge]) - self._errors[self.task.depths[edge[0]]] for edge in edges)
+        return max([0.0, *sizes])
 
 
 def _conserved(task: Task, run: Run) -> dict[Edge, float]:

@@ -14,9 +14,9 @@ from symrsv.numeric.interpolation.widths import Widths
 
 LEVELS = (
     Level(tolerance=1e-8, most_states=80, futures_per_state=3, reach=2, owen_points=12, noise_points=5),
-    Level(tolerance=1e-10, most_states=140, futures_per_state=4, reach=3, owen_points=16, noise_points=6),
-    Level(tolerance=1e-12, most_states=260, futures_per_state=5, reach=20, owen_points=22, noise_points=8),
-    Level(tolerance=1e-13, most_states=480, futures_per_state=6, reach=400, owen_points=32, noise_points=11),
+    Level(tolerance=1e-10, most_states=140, futures_per_state=4, reach=3, owen_points=16, noise_points=7),
+    Level(tolerance=1e-12, most_states=260, futures_per_state=5, reach=20, owen_points=22, noise_points=9),
+    Level(tolerance=1e-13, most_states=480, futures_per_state=6, reach=400, owen_points=32, noise_points=12),
 )
 
 

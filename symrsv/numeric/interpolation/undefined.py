@@ -11,16 +11,18 @@ import numpy as np
 
 from symrsv.model.problem import ROOT, Edge
 from symrsv.numeric.interpolation.task import Task
+from symrsv.numeric.noise import Array
 from symrsv.numeric.worlds import Worlds
 
 _PATHS = 1024
 
 
 class Undefined(Exception):
-    """``node`` is not a real number in the world at ``place`` in its array."""
+    """Some of a node's ``values`` are not finite. ``place`` is that of one such world among them."""
 
-    def __init__(self, node: str, place: tuple[int, ...]) -> None:
-        self.node, self.place = node, place
+    def __init__(self, node: str, values: Array) -> None:
+        self.node, self.place = node, tuple(np.argwhere(~np.isfinite(values))[0])
+        self.is_overflow = bool(np.isinf(values[self.place]))
         self.off: set[Edge] = set()
         """The inactive edges of that world, which each caller adds to as far as it knows them."""
 

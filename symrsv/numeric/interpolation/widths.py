@@ -29,9 +29,7 @@ class Widths:
         self._widths = [sum(register not in ignored for register in stage.leaves) for stage in stages]
         # A draw's score says nothing of what the draw will do, so a wave in the score would be no guide.
         self._is_narrow = [
-            width <= 1
-            and not program.task.rough_node
-            and not any(isinstance(key, int) for key in stage.leaves)
+            width <= 1 and not any(isinstance(key, int) for key in stage.leaves)
             for stage, width in zip(stages, self._widths, strict=True)
         ]
 
