@@ -17,7 +17,7 @@ SIZE = 400
 """How many parts (names, numbers and operations) of a formula people are shown."""
 DEPTH = 30
 
-_LONG_PART = 12
+_LONG_PART = 16
 """Below this many parts, a letter and its line take more reading than they save."""
 _LARGEST_ABBREVIATED = 20 * SIZE
 _LETTERS = [letter for letter in string.ascii_uppercase if letter not in "EINOPQ"]
@@ -115,9 +115,9 @@ def abbreviate(
     """The formulas within ``size`` parts each, and the meaning of each letter that they then use.
 
     >>> a, b, c = sympy.symbols("a b c")
-    >>> part = sympy.log(sympy.sqrt(a**2 + b**2 + c**2) + 1)
+    >>> part = sympy.log(sympy.sqrt(a**2 + b**2 + c**2) + a*b)
     >>> abbreviate([a / part, b * part], SIZE)
-    ([a/A, A*b], {A: log(sqrt(a**2 + b**2 + c**2) + 1)})
+    ([a/A, A*b], {A: log(a*b + sqrt(a**2 + b**2 + c**2))})
     """
     # A formula a few times too long may fit once its parts have letters. Comparing huge ones would be slow.
     is_small = [fits(formula, 3 * size) for formula in formulas]

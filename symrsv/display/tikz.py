@@ -77,14 +77,14 @@ def scene_tikz(scene: Scene, positions: Positions | None, direction: str | None)
     number = {name: place for place, name in enumerate(scene.nodes)}
     lines = [
         rf"\noindent\begin{{tikzpicture}}[scale={scale:.3g}, transform shape, >=stealth,",
-        r"    variable/.style={draw=black!70, align=center, minimum size=22pt,",
+        r"    vertex/.style={draw=black!70, align=center, minimum size=22pt,",
         rf"        rounded corners={corners * scale:.2g}pt}},",
-        r"    value/.style={fill=white, inner sep=1.5pt, align=center}]",
+        r"    amount/.style={fill=white, inner sep=1.5pt, align=center}]",
     ]
     for name, node in scene.nodes.items():
         x, y = layout.centres[name] / _POINTS_A_CM
         text = r" \\ ".join(map(_latex, node.pieces))
-        style = f"variable, fill={_COLOURS[node.fill]}"
+        style = f"vertex, fill={_COLOURS[node.fill]}"
         lines.append(rf"  \node[{style}] (n{number[name]}) at ({x:.2f}, {y:.2f}) {{{text}}};")
     for link, curve in zip(scene.links, curves, strict=True):
         way = f"(n{number[link.start]}) {_way(link, curve)} (n{number[link.end]})"
@@ -104,7 +104,7 @@ def _way(link: Link, curve: Arc) -> str:
         parts += [f"node[pos={place}, anchor={side}, {_CIRCLE}] {{}}"] * (mark == "o")
     if link.label:
         colour = _COLOURS[link.label.colour]
-        parts.append(f"node[value, text={colour}, pos={curve.label_place}] {{{_latex(link.label)}}}")
+        parts.append(f"node[amount, text={colour}, pos={curve.label_place}] {{{_latex(link.label)}}}")
     return " ".join(parts)
 
 

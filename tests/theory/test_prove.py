@@ -171,6 +171,18 @@ def test_a_symbols_own_assumptions_hold_in_a_counterexample():
     assert sr.prove(even**2 < 5 * even).counterexample["n"] % 2 == 0
 
 
+def test_a_proof_reads_step_by_step():
+    assert sr.prove(exp(x) >= 1 + x).reason.splitlines()[:3] == [
+        "exp(x) - x - 1 >= 0, in each case of the sign of x.",
+        "  Where x > 0: exp(x) - x - 1 > 0, by its value at 0 and its slope in x.",
+        "    exp(x) - 1 > 0, by the ranges of its parts.",
+    ]
+
+
+def test_the_identity_shows_no_inner_variable():
+    assert "f(u) = u," in sr.prove(f(a) < a, assume="a > 1").reason
+
+
 def test_a_functions_variables_are_not_the_users_symbols():
     u, v = sympy.symbols("u v")
     function = sr.prove(Eq(f(u, v), f(v, u))).counterexample["f"]

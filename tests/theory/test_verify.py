@@ -126,9 +126,7 @@ def test_a_counterexample_is_a_valid_model():
 
 
 def test_a_true_identity_that_does_not_reduce_is_undecided():
-    report = sr.verify(
-        sr.Model("Y = X"), *CHANGE, flow={("X", "Y"): "gamma(a**2 + 2)/gamma(a**2 + 1) - a**2"}
-    )
+    report = sr.verify(sr.Model("Y = X"), *CHANGE, flow={("X", "Y"): "gamma(a + 1)/gamma(a) - a + 1"})
     assert report
     assert report.checks["conservation"] == "undecided"
 

@@ -19,7 +19,8 @@ class Split(NamedTuple):
     """The value where ``pivot`` is positive, 0 and negative, as far as each of those can happen."""
 
     pivot: Scalar
-    values: list[Scalar]
+    values: dict[str, Scalar]
+    """By the relation of the pivot to 0."""
 
 
 def parameters(value: Scalar) -> list[Atom]:
@@ -69,7 +70,7 @@ def _pivot(factor: Atom) -> Scalar | None:
     return factor.args[0] - factor.args[1] if factor.function in (MIN, MAX) else None
 
 
-def _by_sign(value: Scalar, pivot: Scalar, free: list[Atom]) -> list[Scalar] | None:
+def _by_sign(value: Scalar, pivot: Scalar, free: list[Atom]) -> dict[str, Scalar] | None:
     """For a pivot ``slope*x + rest``, by writing x as the place where that is 0 plus a step."""
     inside = {factor for factor in parts_of([pivot]) if factor.op == "parameter"}
     if not inside <= {*free}:
@@ -80,12 +81,15 @@ def _by_sign(value: Scalar, pivot: Scalar, free: list[Atom]) -> list[Scalar] | N
         slope, rest = parts.pop(((x, 1),), None), parts.pop((), ZERO)
         if parts or slope is None or type(slope) is Poly or x in parts_of([rest]):
             continue
-        root = rest * (-1 / slope)
+        root, relations = rest * (-1 / slope), _RELATIONS if slope > 0 else _RELATIONS[::-1]
         if type(root) is not Poly:
             found = [narrowed(value, x, relation, root) for relation in _RELATIONS]
-            return [case for case in found if case is not None]
+            return {own: case for own, case in zip(relations, found, strict=True) if case is not None}
         step = parameter(Known(_step_name(x, free), Assumption.compared(">", ZERO)))
-        return [replaced(value, x, root + step * side) for side in (1, 0, -1)]
+        return {
+            own: replaced(value, x, root + step * side)
+            for own, side in zip(relations, (1, 0, -1), strict=True)
+        }
     return None
 
 

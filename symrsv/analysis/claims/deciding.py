@@ -102,8 +102,8 @@ def written_point(point: Point, write: Writer, taken: Iterable[str]) -> dict[str
         if not isinstance(value, Concrete):
             return write(value)
         names = [*islice(variables(), key.arity)]
-        return sympy.Lambda(
-            tuple(map(sympy.Symbol, names)), write(value([parameter(Known(x)) for x in names]))
-        )
+        body = write(value([parameter(Known(name)) for name in names]))
+        # SymPy's constructor would swap the identity for one whose variable has no name.
+        return sympy.Expr.__new__(sympy.Lambda, sympy.Tuple(*map(sympy.Symbol, names)), body)
 
     return {key.name: written(key, value) for key, value in point.items()}

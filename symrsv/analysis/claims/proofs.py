@@ -63,6 +63,8 @@ class Step:
     """A clause, with a place for each of the ``details``. It is empty where the assumptions alone say so."""
     details: tuple[Scalar, ...] = ()
     needs: tuple["Step", ...] = ()
+    case: tuple[Scalar, str] | None = None
+    """If it holds in one case only: something, and how it compares with 0 there."""
 
 
 @dataclass
@@ -165,7 +167,7 @@ class Prover(SignSearch):
         return best[0]
 
     def by_spelling(self, value: Poly) -> Signs | None:
-        """Two spellings of one function, such as sigmoid(x) and 1/(1 + exp(-x)), cancel once both are alike."""
+        """Two spellings of one function, such as sigmoid(x) and 1/(1 + exp(-x)), then cancel."""
         written = in_plain_functions(value) if value is self.goal else value
         return None if written == value else self.signs(written)
 
@@ -339,11 +341,17 @@ class Prover(SignSearch):
 
     def by_cases(self, value: Poly) -> Signs | None:
         attempts = zip(range(_MOST_SPLITS), splits(value), strict=False)
-        return self._first_of((self._in_all(cases), (pivot,)) for _, (pivot, cases) in attempts)
+        return self._first_of((self._in_each(pivot, cases), (pivot,)) for _, (pivot, cases) in attempts)
 
     def by_branches(self, value: Poly) -> Signs | None:
         cases = branches(value)
         return self._in_all(cases) if cases else None
+
+    def _in_each(self, pivot: Scalar, cases: dict[str, Scalar]) -> Signs:
+        found = self._in_all([*cases.values()])
+        steps = zip(self.notes.needs, cases, strict=False)
+        self.notes.needs = [replace(step, case=(pivot, relation)) for step, relation in steps]
+        return found
 
     def _in_all(self, cases: list[Scalar]) -> Signs:
         found: Signs = set()

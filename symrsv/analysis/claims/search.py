@@ -190,7 +190,8 @@ class Search:
         kind = self.choices[key]
         if isinstance(value, Concrete):
             terms = value.terms
-            forms = [terms[:place] + terms[place + 1 :] for place in reversed(range(len(terms)))]
+            forms = [((ONE, places),) for _, places in terms if len(terms) > 1]
+            forms += [terms[:place] + terms[place + 1 :] for place in reversed(range(len(terms)))]
             forms += [
                 (*terms[:i], (ONE, term[1]), *terms[i + 1 :]) for i, term in enumerate(terms) if term[0] != 1
             ]

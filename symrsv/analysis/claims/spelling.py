@@ -34,7 +34,7 @@ def _plain(factor: Atom, args: list[Scalar]) -> Scalar:
 
 @cache
 def _plain_form(function: Definition) -> sympy.Lambda | None:
-    """Only for functions that are defined here: SymPy's rewriting of others may hold for some arguments only."""
+    """Only for the functions defined here. SymPy's rewriting of others may hold for some arguments only."""
     x = sympy.Dummy(real=True)
     for target in (sympy.exp, sympy.log, sympy.erf) if function.enclosure else ():
         form = function.form(x).rewrite(target)

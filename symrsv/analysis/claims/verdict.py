@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from symrsv.graphs.kinds import Diagram
 
 _MOST_STEPS = 10
-_LONGEST_FORMULA = 110
+_LONGEST_FORMULA = 150
 _RELATIONS = {allowed: "=" if relation == "==" else relation for relation, allowed in ALLOWED.items()}
 
 
@@ -111,7 +111,9 @@ def proof_text(step: Step, write: Writer) -> str:
 
 def _sentences(step: Step, write: Writer, depth: int) -> Iterator[str]:
     why = step.why.format(*(brief(write(detail)) for detail in step.details)) or "by assumption"
-    yield f"{'  ' * depth}{brief(write(step.value))} {_RELATIONS[step.signs]} 0, {why}."
+    case = f"Where {brief(write(step.case[0]))} {step.case[1].replace('==', '=')} 0: " if step.case else ""
+    why = "exactly" if is_constant(step.value) and not step.why else why
+    yield f"{'  ' * depth}{case}{brief(write(step.value))} {_RELATIONS[step.signs]} 0, {why}."
     for need in step.needs:
-        if need.signs in _RELATIONS and not is_constant(need.value):
+        if need.signs in _RELATIONS and (need.case or not is_constant(need.value)):
             yield from _sentences(need, write, depth + 1)
