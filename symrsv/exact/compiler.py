@@ -162,11 +162,11 @@ class Compiler:
         if not function.is_partial:
             return partial(call, function.name)
         places = [str(place) for place in range(count)]
-        tests = [self.compile(test) for test in function.conditions([*map(Name, places)])]
+        tests = self.checks([(test, function.reason) for test in function.conditions([*map(Name, places)])])
 
         def checked_call(*args: Scalar) -> Scalar:
-            for test in tests:
-                self.forbid(1 - test(dict(zip(places, args, strict=True))), function.reason)
+            for test, reason in tests:
+                self.forbid(1 - test(dict(zip(places, args, strict=True))), reason)
             if function.domain is None:
                 # Otherwise it shows when the call is given numbers, by `subs` or in a mean.
                 with suppress(NoClosedForm):
@@ -206,10 +206,14 @@ class Compiler:
         finally:
             del self.guards[outer:]
 
+    def checks(self, rules: Sequence[tuple[Term, str]]) -> list[tuple[Function, str]]:
+        """The tests that arguments must pass, each with its rule in words."""
+        return [(self.compile(test), rule) for test, rule in rules]
+
     def _draw(self, term: Draw) -> Function:
         parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
         distribution = DISTRIBUTIONS[term.distribution]
-        rules = [(self.compile(test), rule) for test, rule in distribution.rules(*map(Name, parts))]
+        rules = self.checks(distribution.rules(*map(Name, parts)))
 
         def draw(inputs: Inputs) -> Scalar:
             args = {place: part(inputs) for place, part in parts.items()}

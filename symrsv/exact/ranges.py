@@ -14,7 +14,7 @@ from flint import fmpq
 from symrsv.core.assumptions import Assumption
 from symrsv.core.distributions import DISTRIBUTIONS
 from symrsv.core.functions import find
-from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Term, is_comparison
+from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Parameter, Term, is_comparison
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.factoring import factors, lowest_terms
@@ -54,7 +54,10 @@ def parameter_ranges(question: Question) -> dict[str, Known]:
     """Holds only the parameters of which something is known."""
     ranges = {name: Known(name, assumption) for name, assumption in question.assumptions.items()}
     equations = question.problem.equations if question.outline.parameters else {}
-    tests = [test for term in equations.values() for test in _tests(term)]
+    tests = []
+    for test, guards in (test for term in equations.values() for test in _tests(term)):
+        if guards or not _learn_directly(ranges, test):
+            tests.append((test, guards))
     # What the first round learns, such as a > 0, may let the second learn from a*b > 0.
     for _ in range(2 if tests else 0):
         sketch, learned, is_open = Sketch(question.problem, ranges), dict(ranges), False
@@ -82,6 +85,7 @@ def violations(ranges: Ranges, write: Writer) -> list[tuple[sympy.Basic, str]]:
     return list(found.items())
 
 
+_MIRROR = str.maketrans("<>", "><")
 _OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "!=": "=="}
 
 
@@ -116,6 +120,26 @@ def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
                 needs = function.conditions(args)
         yield from ((test, guards) for test in needs if isinstance(test, Apply) and is_comparison(test.op))
         pending += [(arg, guards) for arg in (term.args if isinstance(term, BRANCHING) else ())]
+
+
+def _learn_directly(ranges: dict[str, Known], test: Apply) -> bool:
+    """Takes in the commonest kind of test, which compares numbers and at most one parameter as it stands."""
+    others = [arg for arg in test.args if type(arg) is not fmpq]
+    if len(others) != 1 or type(others[0]) is not Parameter:
+        return not others
+    for relation, (left, right) in zip(test.op.split(), pairwise(test.args), strict=True):
+        if type(right) is fmpq and type(left) is Parameter:
+            _narrow(ranges, left.name, Assumption.compared(relation, right))
+        elif type(left) is fmpq and type(right) is Parameter:
+            _narrow(ranges, right.name, Assumption.compared(relation.translate(_MIRROR), left))
+    return True
+
+
+def _narrow(ranges: dict[str, Known], name: str, assumption: Assumption) -> None:
+    known = ranges.get(name, Known(name))
+    narrowed = known.assumption & assumption
+    # If no value is left, evaluating the model will say which step is undefined.
+    ranges[name] = known if narrowed.is_empty else known._replace(assumption=narrowed)
 
 
 def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tuple[Scalar, bool]]:
@@ -171,11 +195,9 @@ def _learn(ranges: dict[str, Known], margin: Scalar, is_strict: bool) -> bool:
     names = {name for monomial in terms for name, _ in monomial}
     name = min(names)
     if terms.keys() - {()} == {((name, 1),)}:
-        slope, known = terms[((name, 1),)], ranges.get(name, Known(name))
+        slope = terms[((name, 1),)]
         relation = (">" if slope > 0 else "<") + ("" if is_strict else "=")
-        narrowed = known.assumption & Assumption.compared(relation, -terms.get((), ZERO) / slope)
-        # If no value is left, evaluating the model will say which step is undefined.
-        ranges[name] = known if narrowed.is_empty else known._replace(assumption=narrowed)
+        _narrow(ranges, name, Assumption.compared(relation, -terms.get((), ZERO) / slope))
         return True
     if all(len(ranges.get(name, Known(name)).links) < _MOST_LINKS for name in names):
         for name in sorted(names):

@@ -40,6 +40,9 @@ class _Unchecked(Compiler):
         self.left_out += 1
         return atom("unsketched", tag=self.left_out).value
 
+    def checks(self, rules: Sequence[tuple[Term, str]]) -> list[tuple[Function, str]]:
+        return []
+
     def forbid(self, fault: Scalar, reason: str) -> None:
         pass
 

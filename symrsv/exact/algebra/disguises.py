@@ -26,6 +26,8 @@ _HIGHEST_DEGREE = 400
 
 def as_brackets(value: Scalar) -> Scalar:
     """With the sums that it divides by or takes roots of in boxes, which never multiply out."""
+    if not any(factor.op == "base" for factor, _ in factors_in(value)):
+        return value
     parts = split(value, lambda factor: factor.op == "base" and is_bracket(factor))
     boxed = []
     for monomial, part in parts.items():
@@ -65,10 +67,10 @@ def with_best_signs(value: Poly, layout: Layout) -> Scalar:
             if factor.function and factor.function.centre and degree <= 3
         }
 
-    def length(value: Scalar) -> int:
-        return layout.plain(value).length
-
+    length = layout.rough_length
     best: Scalar = value
+    if not any(factor.function and factor.function.centre for factor, _ in factors_in(value)):
+        return value
     while 0 < len(options := mirrors(best)) <= _MOST_MIRRORED:
         # In a difference, turning one call adds a constant that turning the other takes away again.
         shorter = {
@@ -89,14 +91,15 @@ def in_known_sums(value: Poly, layout: Layout) -> Scalar | None:
     degrees = {
         factor: degree for factor, degree in _natural_degrees(value).items() if degree <= _HIGHEST_DEGREE
     }
-    if len(value.terms) < 3 or is_constant(value):
+    has_base = any(factor.op == "base" and is_bracket(factor) for factor, _ in factors_in(value))
+    if len(value.terms) < 3 or is_constant(value) or not (has_base or max(degrees.values(), default=0) > 1):
         return None
-    boxed, best, least = as_brackets(value), None, layout.plain(value).length
+    boxed, best, least = as_brackets(value), None, layout.rough_length(value)
     for known, pivot in _pivots(value, degrees, layout):
         slope = known.terms[((pivot, 1),)]
         inverted = (atom("box", known).value - (known - pivot.value * slope)) * (1 / slope)
         candidate = _replaced(_rescaled(boxed, known), {pivot: inverted})
-        if len(terms_of(candidate)) < len(value.terms) and (length := layout.plain(candidate).length) < least:
+        if len(terms_of(candidate)) < len(value.terms) and (length := layout.rough_length(candidate)) < least:
             best, least = candidate, length
     return best
 
@@ -112,7 +115,12 @@ def _pivots(value: Poly, degrees: dict[Atom, int], layout: Layout) -> Iterator[t
         if type(known) is Poly and len(known.terms) < len(value.terms) and present.issuperset(uses):
             lone = [f for f in uses if ((f, 1),) in known.terms and uses.count(f) == 1 and f.op != "box"]
             # Solving for an atom multiplies out a power of the sum's other terms.
-            fitting = [f for f in lone if f in degrees and (len(known.terms) == 2 or degrees[f] <= 6)]
+            least = 1 if any(is_bracket(f) for f in present) else 2
+            fitting = [
+                f
+                for f in lone
+                if least <= degrees.get(f, 0) <= (_HIGHEST_DEGREE if len(known.terms) == 2 else 6)
+            ]
             yield from ((known, pivot) for pivot in fitting[:2])
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flint import fmpq, fmpz
 
 from symrsv.core.functions.elementary import EXP, LOG
-from symrsv.core.terms import ONE
+from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import (
     Atom,
     Exponent,
@@ -37,6 +37,8 @@ class Product:
     @cached_property
     def length(self) -> int:
         top, bottom = abs(self.number.p), self.number.q
+        if not self.sums and top == bottom and self.monomial and all(p == 1 for _, p in self.monomial):
+            return self.monomial_length - 1
         length = self.monomial_length + sum(power_length(part.length_as_factor, p) for part, p in self.sums)
         powers = [p for factor, p in self.monomial if factor.function is not EXP] + [p for _, p in self.sums]
         divides = sum(power < 0 for power in powers)
@@ -107,6 +109,8 @@ class Factors(NamedTuple):
 
     @classmethod
     def of(cls, monomial: Monomial) -> "Factors":
+        if not any(factor.function is EXP for factor, _ in monomial):
+            return cls([*monomial], [], ZERO)
         plain = {factor: power for factor, power in monomial if factor.function is not EXP}
         exponent = total(factor.args[0] * power for factor, power in monomial if factor.function is EXP)
         powers, rest = [], []

@@ -60,6 +60,9 @@ class Interval:
         return Interval(_times(self.low, number), _times(self.high, number), self.low_open, self.high_open)
 
     def __mul__(self, other: "Interval") -> "Interval":
+        if self.low == 0 == other.low and self.high > 0 < other.high:  # the commonest case, made quick
+            high = _times(self.high, other.high)
+            return Interval(_ZERO, high, self.low_open and other.low_open, self.high_open or other.high_open)
         # An end of 0 that is reached makes the product 0, however open the other factor's end is.
         corners = [
             (_times(a, b), (a_open or b_open) and bool(a or a_open) and bool(b or b_open))

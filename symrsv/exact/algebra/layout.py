@@ -60,11 +60,12 @@ class Layout:
 
     def orientation(self, value: Poly) -> tuple[int, bool]:
         """The sign by which a sum reads best, and whether there is a firm reason for it."""
+        if min(value.terms.values()) > 0 or max(value.terms.values()) < 0:
+            return (1 if min(value.terms.values()) > 0 else -1), True
         if value not in self.orientations:
-            possible = signs(value) - {0} if len(value.terms) <= _MOST_SIGNED else set()
             if not is_constant(value) and self.spelling.as_written(value):
                 found = self.argument_lean(value), True
-            elif len(possible) == 1:
+            elif len(value.terms) <= _MOST_SIGNED and len(possible := signs(value) - {0}) == 1:
                 found = possible.pop(), True
             else:
                 pluses = sum(1 if c > 0 else -1 for monomial, c in value.terms.items() if monomial)
@@ -73,10 +74,28 @@ class Layout:
             self.orientations[value] = found
         return self.orientations[value]
 
+    def rough_length(self, value: Scalar) -> int:
+        """About that of `plain`, without building it."""
+        terms = terms_of(value)
+        numbers = sum(c.height_bits() // 3 + 2 for c in terms.values() if c not in (1, -1))
+        return numbers + sum(self.monomial_length(monomial) + 2 if monomial else 4 for monomial in terms)
+
+    def monomial_length(self, monomial: Monomial) -> int:
+        if (length := self.monomial_lengths.get(monomial)) is None:
+            length = self.monomial_lengths[monomial] = Factors.of(monomial).length(
+                self.atom_length, self.shortest
+            )
+        return length
+
     def plain(self, value: Scalar) -> Form:
         """Term by term."""
-        terms = terms_of(value).items()
-        return Form(tuple(p for m, c in terms for p in self.product(c, m, (), self.shortest).products))
+        products: list[Product] = []
+        for monomial, number in terms_of(value).items():
+            if any(is_bracket(factor) for factor, _ in monomial):
+                products += self.product(number, monomial, (), self.shortest).products
+            else:
+                products.append(Product(number, monomial, (), self.monomial_length(monomial)))
+        return Form(tuple(products))
 
     def product(
         self,
@@ -113,10 +132,8 @@ class Layout:
             number, forms[turned] = -number, forms[turned].times(-ONE)
         if not monomial and len(forms) == 1 and powers[only := next(iter(forms))] == 1:
             return forms[only].times(number)  # as SymPy would have it
-        if monomial not in self.monomial_lengths:
-            self.monomial_lengths[monomial] = Factors.of(monomial).length(self.atom_length, self.shortest)
         parts = tuple((form, powers[part]) for part, form in forms.items())
-        return Form((Product(number, monomial, parts, self.monomial_lengths[monomial]),))
+        return Form((Product(number, monomial, parts, self.monomial_length(monomial)),))
 
     def _best(self, bare: Scalar, power: int) -> Scalar:
         assert type(bare) is Poly

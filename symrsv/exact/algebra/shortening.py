@@ -13,32 +13,40 @@ from itertools import combinations
 from flint import fmpq
 
 from symrsv.core.budget import current_budget, spend
-from symrsv.core.functions.elementary import EXP
+from symrsv.core.functions.elementary import EXP, LOG
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.disguises import as_brackets, in_known_sums, with_best_signs
 from symrsv.exact.algebra.factoring import MOST_TERMS, Factors, factors, lowest_terms, primitive
 from symrsv.exact.algebra.forms import Form, joined, shortest_of
+from symrsv.exact.algebra.grouping import (
+    Grouping,
+    best_grouping,
+    collected,
+    common_factor,
+    unrelated_parts,
+    without,
+)
 from symrsv.exact.algebra.layout import Layout
 from symrsv.exact.algebra.polynomial import (
-    Atom,
-    Exponent,
-    Monomial,
     Poly,
     Scalar,
     factors_in,
-    from_terms,
+    is_constant,
     monomial_value,
     product_of,
-    split,
     terms_of,
 )
 from symrsv.exact.algebra.spelling import Spelling
 from symrsv.exact.algebra.zeros import split_logarithms
 
-_EFFORT = 1_500
-"""The terms that one search may look at, counting repeats. That takes about a tenth of a second."""
-_MOST_REGROUPED = 80
+_EFFORT = 600
+"""The terms that one search may look at, counting repeats. That takes a few hundredths of a second."""
+_MOST_REGROUPED = 48
 """A longer sum is only factored and collected. Nobody reads it, however it is arranged."""
+_MOST_NESTED = 12
+"""Past this many terms, a plain polynomial is harder to read in nested brackets than multiplied out."""
+_LONGEST_CONSTANT = 6
+"""A number with more terms is read as its decimal."""
 _WORTH_BRACKETS = 0.8
 """A plain polynomial is easier to read multiplied out, unless brackets save this much of its length."""
 
@@ -52,31 +60,39 @@ class Shortener:
 
     def __call__(self, value: Scalar) -> Form:
         if value not in self.forms:
-            self.forms[value] = self.layout.plain(value)  # in case the search leads back here
-            try:
-                self.forms[value] = self._shortest(value)
-            except BaseException:
-                del self.forms[value]
-                raise
+            self.forms[value] = self._shortest(value)
         return self.forms[value]
 
     def _shortest(self, value: Scalar) -> Form:
-        if len(terms_of(value)) <= MOST_TERMS:
-            value = min(value, split_logarithms(value), key=lambda form: self.layout.plain(form).length)
-        if any(factor.op == "switch" for factor, _ in factors_in(value)):
-            return _Search(self.layout, 0)(value)  # multiplied out, so that `coeff` finds each switch
-        best = _Search(self.layout, _EFFORT)(value)
-        if any(factor.args or power < 0 for factor, power in factors_in(value)):
-            return best
+        atoms = [factor for factor, _ in factors_in(value)]
+        if len(terms_of(value)) <= MOST_TERMS and any(factor.function is LOG for factor in atoms):
+            value = min(value, split_logarithms(value), key=self.layout.rough_length)
+        if type(value) is not Poly:
+            return self.layout.plain(value)
+        # Switches stay multiplied out, so that `coeff` finds each.
+        if any(f.op == "switch" for f in atoms) or (
+            len(value.terms) > _LONGEST_CONSTANT and is_constant(value)
+        ):
+            return _Search(self.layout, 0)(value)
+        if not _is_plain(value):
+            return _Search(self.layout, _EFFORT).turned(value)
         plain = self.layout.plain(value)
-        if len(plain.products) > 1 == len(best.products) and self._has_written_factor(value):
+        if len(atoms) == len(set(atoms)):
+            return plain
+        best = _Search(self.layout, _EFFORT)(value)
+        if best.length <= _WORTH_BRACKETS * plain.length:
             return best
-        return best if best.length <= _WORTH_BRACKETS * plain.length else plain
+        return best if len(best.products) == 1 and self._has_written_factor(value) else plain
 
     def _has_written_factor(self, value: Scalar) -> bool:
         return any(
             part in self.layout.spelling.brackets for part in (primitive(p)[1] for p in factors(value)[1])
         )
+
+
+def _is_plain(value: Poly) -> bool:
+    """Whether it is a polynomial in symbols."""
+    return not any(factor.args or power < 0 for factor, power in factors_in(value))
 
 
 class _Search:
@@ -85,18 +101,22 @@ class _Search:
         self.found: dict[Scalar, Form] = {}
 
     def __call__(self, value: Scalar) -> Form:
-        if value in self.found:
-            return self.found[value]
-        if type(value) is Poly and len(value.terms) > 1 and -value in self.found:
-            return self.found[-value].times(-ONE)
-        spend(40 * len(terms_of(value)))
-        # A rearrangement that leads back here finds the plain form, and so cannot go round for ever.
-        self.found[value] = self.layout.plain(value)
-        if type(value) is Poly:
+        if type(value) is not Poly or len(value.terms) == 1:
+            return self.layout.plain(value)
+        if value not in self.found:
+            spend(40 * len(value.terms))
             self.effort_left -= len(value.terms)
+            # A rearrangement that leads back here finds the plain form, and so cannot go round for ever.
+            self.found[value] = self.layout.plain(value)
             for form in self._rearrangements(value):
                 self.found[value] = shortest_of([self.found[value], form])
         return self.found[value]
+
+    def turned(self, value: Scalar) -> Form:
+        """The form, once each function with a symmetry has the better sign of its argument."""
+        return self(
+            with_best_signs(value, self.layout) if type(value) is Poly and self._may_go_on(value) else value
+        )
 
     def _may_go_on(self, value: Poly) -> bool:
         budget = current_budget()
@@ -104,34 +124,35 @@ class _Search:
         return self.effort_left > 0 and len(value.terms) <= _MOST_REGROUPED and is_in_time
 
     def _rearrangements(self, value: Poly) -> Iterator[Form]:
-        """The likeliest first, since the effort may run out."""
-        if self._may_go_on(value) and (turned := with_best_signs(value, self.layout)) != value:
-            self.found[value] = self(turned)
-            return
-        if len(value.terms) == 1:
-            return
+        atoms = [factor for factor, _ in factors_in(value)]
+        repeats = len(set(atoms)) < len(atoms)
         if len(value.terms) <= MOST_TERMS and self.effort_left > 0:
-            if (disguised := in_known_sums(value, self.layout)) is not None:
-                yield self(disguised)
             if (fraction := lowest_terms(value)) and _is_cancelled(fraction, value):
                 yield from self._products(fraction)
-            common = _common_factor(value)
-            if common:
-                yield self._product(monomial_value(common), {_without(value, common): 1})
-            term, sums = factors(as_brackets(value))
-            if sum(sums.values()) > 1:
-                yield from self._products((term, sums))
+            if repeats and (disguised := in_known_sums(value, self.layout)) is not None:
+                yield self(disguised)
+                if 2 * len(terms_of(disguised)) < len(value.terms):
+                    return
+            if common := common_factor(value):
+                yield self._product(monomial_value(common), {without(value, common): 1})
                 return
-        yield self._collected(value, lambda factor: bool(factor.args))
-        if not self._may_go_on(value):
+            if repeats and sum((factored := factors(as_brackets(value)))[1].values()) > 1:
+                yield from self._products(factored)
+                return
+        if not repeats:
             return
-        if len(groups := _unrelated_parts(value)) > 1:
+        if not self._may_go_on(value) or (len(value.terms) > _MOST_NESTED and _is_plain(value)):
+            if any(factor.args for factor in atoms) and not all(factor.args for factor in atoms):
+                yield self._grouped(collected(value, lambda factor: bool(factor.args)))
+        elif len(groups := unrelated_parts(value)) > 1:
             yield self._side_by_side(groups, value.terms.get((), ZERO))
         else:
             yield from self._complement(value)
-            yield from self._regroupings(value)
-        if (fraction := lowest_terms(value)) and self._may_go_on(value):
-            yield from self._products(fraction)
+            if grouping := best_grouping(value, self.layout):
+                yield self._grouped(grouping)
+
+    def _grouped(self, grouping: Grouping) -> Form:
+        return joined(self(b) if a == ONE else self._product(ONE, Counter([a, b])) for a, b in grouping)
 
     def _product(self, term: Scalar, sums: dict[Scalar, int]) -> Form:
         for part in [part for part, times in sums.items() if len(terms_of(part)) < 2 and times > 0]:
@@ -143,7 +164,7 @@ class _Search:
                 else self._product(ONE, {**sums, term: sums.get(term, 0) + 1})
             )
         ((monomial, number),) = terms_of(term).items()
-        return self.layout.product(number, monomial, sums.items(), self)
+        return self.layout.product(number, monomial, sums.items(), self.turned)
 
     def _products(self, factored: Factors) -> Iterator[Form]:
         """The product, and then with factors multiplied together for as long as that shortens it."""
@@ -157,21 +178,6 @@ class _Search:
             best, factored = form, merged
             yield best
 
-    def _collected(self, value: Poly, chosen: Callable[[Atom], bool]) -> Form:
-        """Each monomial in the chosen atoms once, and each coefficient of those once too."""
-        parts = split(value, chosen)
-        if len(parts) == 1 or all(len(terms_of(part)) == 1 for part in parts.values()):
-            return self.found[value]
-        groups: dict[Scalar, dict[Monomial, fmpq]] = {}
-        for monomial, part in parts.items():
-            scale, bare = primitive(part)
-            groups.setdefault(bare, {})[monomial] = scale
-        forms = []
-        for bare, terms in groups.items():
-            inside = from_terms(terms)
-            forms.append(self._product(ONE, Counter([bare, inside])))
-        return joined(forms)
-
     def _side_by_side(self, groups: list[Scalar], constant: fmpq) -> Form:
         """Parts with no atom in common. The constant goes where it helps most, if anywhere."""
         forms = [self(group) for group in groups]
@@ -183,72 +189,18 @@ class _Search:
 
     def _complement(self, value: Poly) -> Iterator[Form]:
         """As 1 less a product, such as the chance that any of several events occurs."""
-        if () not in value.terms and sum((factored := factors(as_brackets(value - 1)))[1].values()) > 1:
+        if (
+            len(value.terms) > 2
+            and () not in value.terms
+            and min(value.terms.values()) < 0
+            and sum((factored := factors(as_brackets(value - 1)))[1].values()) > 1
+        ):
             yield joined([self(ONE), shortest_of(self._products(factored))])
-
-    def _regroupings(self, value: Poly) -> Iterator[Form]:
-        """Splits off the terms that share an atom, for the few atoms whose repeats take most room."""
-        repeats = Counter(factor for factor, _ in factors_in(value))
-        room = {
-            factor: (count - 1) * (self.layout.atom_length(factor) + 1) for factor, count in repeats.items()
-        }
-        ranked = sorted(filter(room.get, room), key=lambda factor: (-room[factor], factor.order))
-        if any(factor.args for factor in repeats):
-            yield self._collected(value, lambda factor: not factor.args)
-        for factor in ranked[:3]:
-            if self._may_go_on(value):
-                yield self._collected(value, _rivals(factor, value).__contains__)
-                sharing = from_terms({m: c for m, c in value.terms.items() if any(f is factor for f, _ in m)})
-                if sharing != value:
-                    yield joined([self(sharing), self(value - sharing)])
 
 
 def _is_cancelled(fraction: Factors, value: Poly) -> bool:
     """Whether one fraction has no more terms above its line than the sum has."""
     return sum(len(terms_of(part)) for part, times in fraction[1].items() if times > 0) <= len(value.terms)
-
-
-def _common_factor(value: Poly) -> Monomial:
-    rows = [dict(monomial) for monomial in value.terms]
-    shared = {factor: [row.get(factor, 0) for row in rows] for factor in rows[0]}
-    return tuple(
-        (f, min(powers) if powers[0] > 0 else max(powers))
-        for f, powers in shared.items()
-        if min(powers) > 0 or max(powers) < 0
-    )
-
-
-def _without(value: Poly, common: Monomial) -> Scalar:
-    taken = dict(common)
-
-    def reduced(factor: Atom, power: Exponent) -> Exponent:
-        left = fmpq(power - taken.get(factor, 0))
-        return int(left.p) if left.q == 1 else left
-
-    return from_terms(
-        {tuple((f, left) for f, p in m if (left := reduced(f, p))): c for m, c in value.terms.items()}
-    )
-
-
-def _rivals(factor: Atom, value: Poly) -> set[Atom]:
-    """The atom, and those that share no term with it but have the same partners."""
-    partners: dict[Atom, set[Atom]] = {}
-    for monomial in value.terms:
-        for own, _ in monomial:
-            partners.setdefault(own, set()).update(other for other, _ in monomial if other is not own)
-    return {other for other in partners if partners[other] == partners[factor]}
-
-
-def _unrelated_parts(value: Poly) -> list[Scalar]:
-    """The terms but the constant, in groups that share no atom."""
-    groups: list[tuple[set[Atom], dict[Monomial, fmpq]]] = []
-    for monomial, coefficient in value.terms.items():
-        atoms, terms = {factor for factor, _ in monomial}, {monomial: coefficient}
-        for group in [group for group in groups if group[0] & atoms]:
-            groups.remove(group)
-            atoms, terms = atoms | group[0], group[1] | terms
-        groups += [(atoms, terms)] if monomial else []
-    return [from_terms(terms) for _, terms in groups]
 
 
 def _mergers(term: Scalar, sums: dict[Scalar, int]) -> Iterator[Factors]:

@@ -7,7 +7,7 @@ and by an inequality among parameters.
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import comb, inf
 from typing import TypeAlias
@@ -32,6 +32,7 @@ from symrsv.exact.algebra.polynomial import (
     atom,
     factors_in,
     is_constant,
+    is_noisy,
     monomial_value,
     product_of,
     split,
@@ -54,6 +55,12 @@ def signs(value: Scalar) -> Signs:
     """Which of -1, 0 and 1 the value's sign may be."""
     if type(value) is not Poly:
         return {(value > 0) - (value < 0)}
+    return set(_of_short(value)) if len(value.terms) <= 8 else SignSearch().signs(value)
+
+
+@lru_cache(maxsize=256)
+def _of_short(value: Poly) -> Signs:
+    """The same few tests come up in every world."""
     return SignSearch().signs(value)
 
 
@@ -262,7 +269,7 @@ def _is_promising(value: Poly) -> bool:
     if len(value.terms) > _LONGEST or sum(factor.size for factor, _ in factors_in(value)) > _LONGEST:
         return False
     found = {factor for factor, _ in factors_in(value)}
-    if all(factor.binary for factor in found):
+    if all(factor.binary for factor in found) or any(factor.binary and is_noisy(factor) for factor in found):
         return False
     if any(factor.function in (ABS, MIN, MAX) for factor in found):
         return True
