@@ -35,12 +35,11 @@ from symrsv.core.terms import (
     Term,
     is_comparison,
 )
-from symrsv.numeric import arithmetic
+from symrsv.numeric import arithmetic, rounding
 from symrsv.numeric.analysis import Cell, Traits, cell, entries
 from symrsv.numeric.arithmetic import EXACT, ROUNDING, Number, to_float
 from symrsv.numeric.inputs import Inputs
-from symrsv.numeric.noise import MEAN, ROW, Array, Noise, scalar
-from symrsv.numeric.rounding import shaken, steadied
+from symrsv.numeric.noise import MEAN, ROW, Array, Gate, Noise, scalar
 from symrsv.numeric.scope import Code, Scope, branch, logic, snap
 
 _SLACK = 1e-12
@@ -152,19 +151,16 @@ class _Compiler:
         self, term: Apply, compute: Callable[[list[Number]], Number], operands: Sequence[Term], bounded: bool
     ) -> Code:
         codes = [self.code(operand, bounded) for operand in operands]
+        is_gate = term.op == "*" or is_comparison(term.op)
 
         def run(scope: Scope) -> Number:
             numbers = [code(scope) for code in codes]
             number = compute(numbers)
+            if scope.noise.gates is not None and is_gate:
+                scope.noise.gates.append(Gate(number[0], [value for value, _ in numbers]))
             if scope.noise.salts is None:
                 return number
-            return shaken(
-                number,
-                [value for value, _ in numbers],
-                scope.noise.salts,
-                is_whole=self.traits.is_whole(term),
-                may_underflow=term.op in ("*", "**") or self.traits.is_positive(term),
-            )
+            return rounding.of_operation(term, self.traits, number, numbers, scope.noise.salts)
 
         return run
 
@@ -178,10 +174,11 @@ class _Compiler:
             number = arithmetic.weighted_sum(start, weights, numbers, bounded)
             if scope.noise.salts is None:
                 return number
-            values = [value for value, _ in numbers]
-            sizes = (np.abs(weight * value) for weight, value in zip(weights, values, strict=True))
-            size = sum(sizes, scalar(abs(start)))
-            return shaken(number, values, scope.noise.salts, size, is_whole=self.traits.is_whole(term))
+            parts = [
+                scalar(start),
+                *(weight * value for weight, (value, _) in zip(weights, numbers, strict=True)),
+            ]
+            return rounding.of_sum(term, self.traits, number, parts, scope.noise.salts)
 
         return run
 
@@ -193,7 +190,7 @@ class _Compiler:
 
         def run(scope: Scope) -> Number:
             salts = scope.noise.salts
-            return number if salts is None else shaken(number, [value], salts, abs(value))
+            return number if salts is None else rounding.of_value(term, self.traits, number, [], salts)
 
         return run
 
@@ -213,7 +210,7 @@ class _Compiler:
         def run(scope: Scope) -> Number:
             args, salts = [code(scope)[0] for code in codes], scope.noise.salts
             if salts is not None:
-                args = list(map(steadied, args))
+                args = list(map(rounding.steadied, args))
             # The user's function sees only the finite inputs of taken branches.
             shape = np.broadcast_shapes(*map(np.shape, args))
             wanted = scope.reached(shape)
@@ -256,11 +253,10 @@ class _Compiler:
             else:
                 value = distribution.array_quantile(scope.noise[slot], *args)
             value = value if everywhere else np.where(valid, value, np.nan)
-            number = value, _DRAW_ROUNDING * sum(map(np.abs, args), np.abs(value)) if bounded else EXACT
+            number = value, _draw_error(value, args, scope.noise, slot) if bounded else EXACT
             if scope.noise.salts is None:
                 return number
-            is_whole = self.traits.is_whole(term)
-            return shaken(number, [value, *args], scope.noise.salts, np.abs(value), is_whole=is_whole)
+            return rounding.of_value(term, self.traits, number, args, scope.noise.salts)
 
         return run
 
@@ -291,6 +287,12 @@ def _places(count: int) -> list[Name]:
 def _scope_of(args: Sequence[Number]) -> Scope:
     """The scope in which `_places` have these values."""
     return Scope({("", place): arg for place, arg in enumerate(args)}, Noise({}))
+
+
+def _draw_error(value: Array, args: list[Array], noise: Noise, slot: int) -> Array:
+    """A bound on a draw's error. Evidence can put a draw at 0, but far in a tail a small value is no tie."""
+    is_central = slot == MEAN or np.abs(noise[slot].score) < 5
+    return _DRAW_ROUNDING * (np.abs(value) + is_central * sum(map(np.abs, args)))
 
 
 def _nearly(relation: str, left: Array, right: Array) -> Array:

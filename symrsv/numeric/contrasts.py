@@ -75,7 +75,7 @@ class _Contrasts(Sampler):
         self.doubts = Doubts(len(contrasts) + 1)
         for row, weight in enumerate(abs(self.matrix).sum(axis=1)):
             if weight:
-                self.doubts.add(row, found, min(1, weight) * worlds.is_sampled)
+                self.doubts.add(row, found, min(1, weight) * worlds.is_sampled, worlds.batch)
 
     def _cost(self, size: int, options: Options) -> Cost:
         """That of so many worlds, if it is within the budget."""

@@ -39,13 +39,18 @@ def summarise(functional: Functional, outcomes: Array, noise: Noise) -> Array:
 def mean_terms(outcomes: Array, noise: Noise) -> Array:
     """Terms along the last axis, each with the outcome's mean.
 
-    Under a tilt, the first draw of a batch is a plain one. The others estimate only the departure from it,
-    so that what no noise touches gets no noise from the ratios.
+    Under a tilt, the first draw of a batch is one fixed, ordinary point. The others estimate only the
+    departure from it, so that what no noise touches gets no noise from the ratios.
     """
     if noise.ratios is None or outcomes.shape[-1] == 1:
         return outcomes
-    anchor = outcomes[..., :1]
-    return anchor + noise.ratios[..., 1:] * (outcomes[..., 1:] - anchor)
+    return outcomes[..., :1] + noise.ratios[..., 1:] * _departures(outcomes)
+
+
+def _departures(outcomes: Array) -> Array:
+    """Those from the first draw. An undefined one has so slight a ratio that it is left out."""
+    departures = outcomes[..., 1:] - outcomes[..., :1]
+    return np.where(np.isnan(departures), 0, departures)
 
 
 def slope(functional: Functional, mean: Array) -> Array:
@@ -67,7 +72,7 @@ def _variance(outcomes: Array, ratios: Array | None) -> Array:
     if ratios is None:
         return outcomes.var(axis=-1, ddof=1)
     # Half the mean squared difference of two draws.
-    gaps, ratios = outcomes[..., 1:] - outcomes[..., :1], ratios[..., 1:]
+    gaps, ratios = _departures(outcomes), ratios[..., 1:]
     count, weighted = ratios.shape[-1], ratios * gaps
     pairs = ratios.sum(axis=-1) * (weighted * gaps).sum(axis=-1) - weighted.sum(axis=-1) ** 2
     return pairs / (count * (count - 1))

@@ -4,10 +4,10 @@ Each slot's uniform number U is held as its normal score, the z with Phi(z) = U.
 draw a multiplication, and keeps both tails accurate. The population's row is one more slot.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from scipy.special import ndtr
@@ -50,6 +50,14 @@ class Uniform:
         return np.clip(ndtr(-self.score), 1e-300, _BELOW_ONE)
 
 
+class Gate(NamedTuple):
+    """A comparison, a conjunction or a product, as it was evaluated."""
+
+    value: Array
+    operands: Sequence[Array]
+    """For a comparison, the difference of its sides."""
+
+
 @dataclass
 class Noise:
     """Normal scores by slot. An array has one row for each independent batch, or one for all."""
@@ -60,6 +68,8 @@ class Noise:
     """The probability of each place in a batch, where the batch holds every case that can arise."""
     batches: Array | None = None
     """The rows in use. They are gathered late, so that many worlds can share a few batches."""
+    gates: list[Gate] | None = None
+    """If this is a list, each test that is evaluated adds itself."""
     _uniforms: dict[int, Uniform] = field(default_factory=dict, init=False)
 
     def __getitem__(self, slot: int) -> Uniform:

@@ -156,7 +156,7 @@ class FlowSampler(Sampler):
                 for row in self.rows[edge]:
                     leverages[row] = max(leverages.get(row, 0), estimator.leverage(edge))
             for row, leverage in leverages.items():
-                self.doubts.add(row, found, leverage)
+                self.doubts.add(row, found, leverage, worlds.batch)
 
     @property
     def method(self) -> str:

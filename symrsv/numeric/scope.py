@@ -9,7 +9,7 @@ import numpy as np
 from symrsv.numeric import arithmetic
 from symrsv.numeric.analysis import Cell
 from symrsv.numeric.arithmetic import EXACT, Number, undefined_with
-from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.noise import Array, Gate, Noise
 
 
 @dataclass(slots=True)
@@ -59,11 +59,14 @@ def branch(test: Code, then: Code, otherwise: Code, scope: Scope) -> Number:
 
 def logic(is_and: bool, operands: Sequence[Code], scope: Scope) -> Number:
     """``and`` or ``or``, whose operands may be undefined after the first that decides."""
-    undecided, undefined = np.array(True), np.array(False)
+    undecided, undefined, passed = np.array(True), np.array(False), []
     for operand in operands:
         value = _guarded(operand, scope, undecided)[0]
         if (gaps := np.isnan(value)).any():
             undefined = undefined | (undecided & gaps)
-        undecided = undecided & (value != 0 if is_and else value == 0)
+        passed.append(value if is_and else value == 0)
+        undecided = undecided & (passed[-1] != 0)
+    if scope.noise.gates is not None:
+        scope.noise.gates.append(Gate(undecided, passed))
     value = (undecided if is_and else ~undecided).astype(float)
     return np.where(undefined, np.nan, value) if undefined.any() else value, EXACT

@@ -42,14 +42,13 @@ class NoiseSource:
     def draw(
         self, rng: np.random.Generator, slots: list[int], shape: tuple[int, int], tilt: Tilt | None = None
     ) -> Noise:
-        """Batches of noise. Under a ``tilt``, the first draw of each batch stays plain."""
+        """Batches of noise. Under a ``tilt``, the first draw of each batch is its anchor."""
         plain = self.plain_slots(slots)
         table = rng.standard_normal((len(plain), *shape))
         scores = dict(zip(plain, table, strict=True))
         if tilt:
-            firsts = table[..., 0].copy()
             scores[RATIO] = np.exp(tilt.redraw(rng, plain, table.reshape(len(plain), -1))).reshape(shape)
-            table[..., 0] = firsts
+            table[..., 0], scores[RATIO][:, 0] = tilt.anchor[:, None], 1
         return Noise(self.completed(scores) | self.by_rejection(rng, slots, shape), shape)
 
     def plain_slots(self, slots: list[int]) -> list[int]:

@@ -36,6 +36,8 @@ MAX_FLOATS = 2**24
 """The most that one stage of the work may hold: 128 MB."""
 _CHUNK = 2**17
 _MOST_CASES = 2**20
+_SLIGHT = 1e-10
+"""A draw that a tilt has made this much likelier may be undefined, since no plain run would meet it."""
 _Values = dict[Cell, Number]
 
 
@@ -242,6 +244,8 @@ class Worlds:
             value, _ = number = code(scope)
             if checked and not np.isfinite(value).all():
                 faults = ~np.isfinite(value) & (active or {}).get(NEEDED, True)
+                if noise.ratios is not None:
+                    faults = faults & (np.isinf(value) | (noise.ratios > _SLIGHT))
                 if faults.any():
                     fault = Fault(self.problem, faults, active, *(x for x, _ in inputs.values()))
                     raise fault.in_equation(node, self.stated, value, inputs, self.source.inputs)

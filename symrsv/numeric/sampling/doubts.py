@@ -19,12 +19,12 @@ class Doubts:
         self.count = count
         self.rounding, self.event, self.unseen, self.jump = np.zeros((4, count))
 
-    def add(self, row: int, probe: Probe, leverage: float) -> None:
+    def add(self, row: int, probe: Probe, leverage: float, batch: int) -> None:
         """``leverage`` is the share of an event's size that a sample takes on: 0 if samples cannot differ."""
         self.rounding[row] += probe.rounding
         if leverage:
             self.event[row] += leverage * probe.reach
-            self.unseen[row] += leverage * probe.unseen
+            self.unseen[row] += leverage * probe.unseen / max(1, batch / 2)  # under a tilt, half are plain
             self.jump[row] += probe.jump / 2
 
     def sampling_errors(self, moments: Moments) -> Array:

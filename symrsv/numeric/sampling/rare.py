@@ -12,7 +12,8 @@ from scipy.special import log_ndtr, logsumexp
 
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.model.problem import RATIO_SCALES
-from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.noise import Array, Gate, Noise
+from symrsv.numeric.sampling.gates import GATE_POINTS, open_gates
 from symrsv.numeric.sampling.search import Search
 from symrsv.numeric.worlds import Masks, Worlds
 
@@ -24,6 +25,7 @@ _EXPLORING_STEPS = 30_000
 _TILTED_BATCH = 8
 _LADDER = np.array([2.0, 3, 4, 5, 6, 8, 10, 12, 16, 20])
 _MOST_LADDERS = 64
+_SLIVER = 0.01
 
 
 def tilt_toward_rare_events(worlds: Worlds, active: Masks, rng: np.random.Generator, steps: float) -> float:
@@ -37,23 +39,32 @@ def tilt_toward_rare_events(worlds: Worlds, active: Masks, rng: np.random.Genera
         affordable = int(min(_EXPLORING_STEPS, steps / 100) / heights.steps)
         count = min(max(affordable, _FEWEST_POINTS), _MOST_POINTS)
         points, scales = search.explore(count, spare=10 * affordable)
+        hidden = open_gates(heights.gates, points[:, :count], rng, steps / 10 / heights.gate_steps)
+        hidden, unseen = _without_slivers(heights, hidden)
+        points = np.hstack([points, hidden])
         log_heights = heights(points)
-        surprise = log_heights / heights.power - np.log(_OUTLYING * scales**2)
+        surprise = log_heights / heights.power - np.log(
+            _OUTLYING * np.pad(scales, (0, hidden.shape[1]), constant_values=1) ** 2
+        )
         found = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > 0)]
         if not len(found):
-            return 0
+            return unseen
         _check_tails(worlds, heights, search)
         tilt = search.tilt(heights, points[:, found], log_heights[found], count // 8)
+        tilt.anchor = heights.ordinary
 
-        trial = search.plain(count // 2)
-        log_ratios = tilt.redraw(rng, slots, trial)
-        log_heights = heights(trial)
+        _, log_ratios, log_heights = search.try_out(tilt, heights, count // 2)
         if np.count_nonzero(log_heights > -np.inf) < 4:
-            return heights.largest_departure(points[:, found])
+            return max(unseen, heights.largest_departure(points[:, found]))
         # The events' share of a sample's variance, without the tilt.
         if logsumexp(2 * log_heights + log_ratios) - np.log(len(log_ratios)) > np.log(0.05):
-            worlds.tilt, worlds.batch = tilt, max(worlds.batch, _TILTED_BATCH)
-    return 0
+            # A batch should hold a few events' worth, or a short run could not tell its own spread.
+            log_weights = log_heights + log_ratios
+            draws_per_event = len(log_weights) * np.exp(
+                logsumexp(2 * log_weights) - 2 * logsumexp(log_weights)
+            )
+            worlds.tilt, worlds.batch = tilt, max(worlds.batch, _TILTED_BATCH, int(draws_per_event))
+    return unseen
 
 
 class _Heights:
@@ -64,7 +75,8 @@ class _Heights:
         self.power = 2 if worlds.problem.functional == "variance" else 1
         self.pool = worlds.source.by_rejection(search.rng, worlds.slots, (_PILOT, 1))
         """Draws of the noise that the search cannot move."""
-        rows, _ = self._rows(search.plain(_PILOT))
+        pilot = search.plain(_PILOT)
+        rows, _ = self._rows(pilot)
         rows = np.where(np.isfinite(rows), rows, 0)
         self.steps = (len(rows) * worlds.nanoseconds + 40 * len(search.slots)) / 1000
         self.usual = np.median(rows, axis=1, keepdims=True)
@@ -73,6 +85,9 @@ class _Heights:
         if worlds.problem.functional not in RATIO_SCALES:
             units[1:][units[1:] == 0] = units[1:].max(initial=0)
         self.log_units = np.log(units + 1e-300)
+        self.ordinary = pilot[:, (np.log(np.abs(rows - self.usual)) - self.log_units).max(axis=0).argmin()]
+        """The point with the least height."""
+        self.gate_steps = worlds.call_steps + GATE_POINTS * self.steps
 
     def __call__(self, points: Array) -> Array:
         log_heights = self.unbounded(points)
@@ -88,6 +103,19 @@ class _Heights:
         departures = self._departures(points)
         return float(departures[np.isfinite(departures)].max(initial=0))
 
+    def gates(self, points: Array) -> list[Gate]:
+        """Those of the background and the foreground."""
+        noise = self._noise(points)
+        gates = noise.gates = []
+        with suppress(ModelError):
+            self.worlds.outcomes({}, noise, checked=False)
+        return gates
+
+    def _noise(self, points: Array) -> Noise:
+        scores = self.worlds.source.completed(dict(zip(self.search.slots, points[..., None], strict=True)))
+        places = self.search.rng.integers(_PILOT, size=points.shape[1])
+        return Noise(scores | {slot: drawn[places] for slot, drawn in self.pool.items()}, (len(places), 1))
+
     def _departures(self, points: Array) -> Array:
         rows, sizes = self._rows(points)
         departures = np.abs(rows - self.usual)
@@ -96,17 +124,27 @@ class _Heights:
     def _rows(self, points: Array) -> tuple[Array, Array]:
         """The background's outcome and each world's difference from it, and the largest outcome."""
         worlds, count = self.worlds, points.shape[1]
-        scores = worlds.source.completed(dict(zip(self.search.slots, points[..., None], strict=True)))
-        places = self.search.rng.integers(_PILOT, size=count)
-        scores |= {slot: drawn[places] for slot, drawn in self.pool.items()}
         outcomes = np.full((max(map(len, self.active.values()), default=1), count), np.nan)
         with suppress(ModelError):  # A user's function may refuse inputs that no run would give it.
-            outcomes[:] = worlds.unchecked_outcomes(self.active, Noise(scores, (count, 1)))
+            outcomes[:] = worlds.unchecked_outcomes(self.active, self._noise(points))
         sizes = np.fmax.reduce(np.abs(outcomes), axis=0)
         if worlds.problem.functional not in RATIO_SCALES:  # on which each level counts against itself
             outcomes[1:] -= outcomes[0]
             return outcomes, sizes
         return outcomes, np.abs(outcomes)
+
+
+def _without_slivers(heights: _Heights, points: Array) -> tuple[Array, float]:
+    """The points whose events are wide enough for a tilt, and the size of the largest other event."""
+    if not points.size:
+        return points, 0
+    search, points = heights.search, points[:, heights(points) > -np.inf]
+    if not points.size:
+        return points, 0
+    is_continuous = np.array([[slot not in search.cells] for slot in search.slots])
+    around = np.repeat(points, 8, axis=1) + _SLIVER * is_continuous * search.plain(8 * points.shape[1])
+    is_wide = (heights(around) > -np.inf).reshape(-1, 8).any(axis=1)
+    return points[:, is_wide], 0 if is_wide.all() else heights.largest_departure(points[:, ~is_wide])
 
 
 def _check_tails(worlds: Worlds, heights: _Heights, search: Search) -> None:

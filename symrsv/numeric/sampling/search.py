@@ -68,7 +68,25 @@ class Search:
         starts = np.concatenate([best, self.rng.integers(len(log_heights), size=count // 2)])
         walkers = _Walkers(self, log_height, points[:, starts], log_heights[starts])
         walkers.descend()
-        return Tilt(self.slots, self.cells, walkers.wander(), walkers.log_heights)
+        tilt = Tilt(self.slots, self.cells, walkers.wander(), walkers.log_heights)
+
+        # A descent leaves the walkers bunched up. Points drawn from their tilt by weight are truly spread.
+        trial, log_ratios, log_heights = self.try_out(tilt, log_height, 8 * count)
+        if log_heights.max() > -np.inf:
+            weights = np.exp((log_weights := log_heights + log_ratios) - log_weights.max())
+            chosen = self.rng.choice(len(weights), count // 2, p=weights / weights.sum())
+            walkers.points[:, ::2], walkers.log_heights[::2] = trial[:, chosen], log_heights[chosen]
+            tilt = Tilt(self.slots, self.cells, walkers.wander(), walkers.log_heights)
+        for _round in range(2):
+            trial, _, log_heights = self.try_out(tilt, log_height, 4 * count)
+            if log_heights.max() > -np.inf:
+                tilt.learn(self.slots, trial, log_heights)
+        return tilt
+
+    def try_out(self, tilt: Tilt, log_height: LogHeight, count: int) -> tuple[Array, Array, Array]:
+        """Points drawn with a tilt, and the logarithms of their ratios and of their heights."""
+        points = self.plain(count)
+        return points, tilt.redraw(self.rng, self.slots, points), log_height(points)
 
     def within_cells(self, points: Array) -> Array:
         """The points with each finite slot drawn afresh within its cell, which changes no height."""
