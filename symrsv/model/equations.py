@@ -8,6 +8,7 @@ branches, which share them. Such an equation is left unevaluated, just as it was
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import NoReturn
 
 import sympy
 from flint import fmpq
@@ -49,6 +50,9 @@ class Comparisons(Boolean):
         first, *rest = map(printer._print, self.args[1:])
         links = zip(self.args[0].name.split(), rest, strict=True)
         return first + "".join(f" {spellings.get(sign, sign)} {operand}" for sign, operand in links)
+
+    def _eval_as_set(self) -> NoReturn:
+        raise NotImplementedError("This is how a condition tells Piecewise to leave it as it is.")
 
     def _sympystr(self, printer: Printer) -> str:
         return f"({self._joined(printer, {})})"
@@ -136,7 +140,8 @@ class _Writer:
         return sympy.Rational(int(term.p), int(term.q))
 
     def _operation(self, op: str, args: list[sympy.Expr]) -> sympy.Expr:
-        evaluate = self.evaluate
+        # A product or a power may build its Piecewise parts anew, with SymPy's own constructor.
+        evaluate = self.evaluate and (op == "+" or not any(map(_has_nested_conditions, args)))
         match op:
             case "+":
                 return sympy.Add(*args, evaluate=evaluate)
@@ -211,6 +216,11 @@ def _comparison(term: Apply, args: list[sympy.Expr]) -> Boolean:
 def _relation(sign: str, left: sympy.Expr, right: sympy.Expr) -> Boolean:
     relation = sympy.Rel(left, right, sign, evaluate=left.is_Rational and right.is_Rational)
     return relation.reversed if left.is_Rational and not right.is_Rational else relation
+
+
+def _has_nested_conditions(value: sympy.Expr) -> bool:
+    conditions = [row.cond for piecewise in value.atoms(sympy.Piecewise) for row in piecewise.args]
+    return any(condition.has(sympy.Piecewise, sympy.ITE, Comparisons) for condition in conditions)
 
 
 def _is_small(value: sympy.Expr) -> bool:
