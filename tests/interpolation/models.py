@@ -67,7 +67,9 @@ def random_model(kind, seed, players):
         if not shared:
             lines.append(change(source))
         x, y = f"X{t - 1}", f"X{max(0, t - rng.randint(1, lag))}"
-        lines.append(f"X{t} = " + rng.choice(forms).format(x=x, y=y, s=source, a=number(0.3, 1.5), b=number(0.3, 1.5)))
+        lines.append(
+            f"X{t} = " + rng.choice(forms).format(x=x, y=y, s=source, a=number(0.3, 1.5), b=number(0.3, 1.5))
+        )
         outcome = " + ".join(f"0.9**{k}*X{k}" for k in range(1, t + 1)) if is_summed else f"X{t}"
         longer = sr.Model("\n".join([*lines, f"Y = {outcome}"])) if t >= shared else None
         if longer and len(_players(ask(longer, None, None).problem)) > players:
@@ -108,3 +110,67 @@ def _shapley(table, player, axes):
     sizes = sum(np.indices(gains.shape, sparse=True)[axis] for axis in sisters)
     weights = 1 / (len(axes) * comb(len(sisters), sizes))
     return (gains * weights).sum(axis=tuple(sisters), keepdims=True)
+
+
+def stock_model(seed, jumps):
+    """A stock with corners or jumps, 12 to 24 periods deep. Its values repeat, so `rsv` can solve it."""
+    rng = random.Random(seed)
+    periods, cap = rng.randint(12, 24), rng.randint(15, 45)
+    forms = [
+        "U[t] = min(S[t-1] + {q}, d[t])  {each}\nS[t] = S[t-1] + {q} - U[t]  {each}",
+        "S[t] = max(0, S[t-1] + {q} - d[t])  {each}\nU[t] = S[t]**2/10  {each}",
+        "S[t] = min({cap}, S[t-1] + {q} - d[t])  {each}\nU[t] = abs(S[t] - 10)  {each}",
+        "S[t] = S[t-1] + {q} - d[t]  {each}\nU[t] = max(0, S[t] - {cap})  {each}",
+    ]
+    if jumps:
+        forms = [
+            "S[t] = S[t-1] + {q} - d[t] - (10 if S[t-1] > {cap} else 0)  {each}\nU[t] = S[t] > 12  {each}",
+            "S[t] = S[t-1] + {q} - d[t]  {each}\nU[t] = S[t] > {cap}  {each}",
+        ]
+    each, change = f"for t in 1..{periods}", f"{rng.randint(8, 10)} -> {rng.randint(11, 12)}"
+    q, source = rng.choice([("q", f"q: {change}"), ("q[t]", f"q[t]: {change}  {each}")])
+    return sr.Model(f"""
+{source}
+d = {[rng.randint(7, 13) for _ in range(periods)]}
+S[0] = {rng.randint(0, 20)}
+{rng.choice(forms).format(q=q, cap=cap, each=each)}
+Y = S[{periods}]/10 + sum(U[t] {each})
+""")
+
+
+def metric_tree(seed, leaves, operations="*/+"):
+    rng = random.Random(seed)
+    starts = [rng.randint(10, 30) for _ in range(leaves)]
+    lines = [
+        f"x{i}: {start / 10} -> {(start + rng.choice([-4, -1, 2, 7])) / 10}" for i, start in enumerate(starts)
+    ]
+    loose = [f"x{i}" for i in range(leaves)]
+    while len(loose) > 1:
+        first, *others = (
+            loose.pop(rng.randrange(len(loose))) for _ in range(min(len(loose), rng.randint(2, 4)))
+        )
+        loose.append(f"n{len(lines)}")
+        lines.append(
+            f"{loose[-1]} = {first}" + "".join(f" {rng.choice(operations)} {name}" for name in others)
+        )
+    return sr.Model("\n".join(lines))
+
+
+GROWTH = """
+T = 80
+s: 0.2 -> 0.3
+K[0] = 1
+Y[t] = K[t]**0.3                  for t in 0..T
+K[t] = 0.9*K[t-1] + s*Y[t-1]      for t in 1..T
+"""
+
+EPIDEMIC = """
+T = 12
+beta: 0.3 -> 0.5
+S[0] = 0.99
+I[0] = 0.01
+new[t] = beta*S[t-1]*I[t-1]       for t in 1..T
+S[t] = S[t-1] - new[t]            for t in 1..T
+I[t] = 0.9*I[t-1] + new[t]        for t in 1..T-1
+cases = 1 - S[T]
+"""
