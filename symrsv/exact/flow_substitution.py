@@ -13,6 +13,8 @@ from symrsv.core.inputs import suggestion
 from symrsv.core.names import name_of
 from symrsv.core.symbols import CategoryName
 from symrsv.errors import ModelError
+from symrsv.exact.algebra.polynomial import Scalar, atoms_within
+from symrsv.exact.results import ExactValue
 from symrsv.exact.substitution import Substitution
 from symrsv.model.flow import Flow
 
@@ -39,12 +41,19 @@ def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) 
             },
         )
         still_open = substitution.still_open(flow.assumptions)
-        return flow.map(substitution).replace(outline=outline, assumptions=still_open)
+        values = flow.unwritten.map(substitution) if symbols or substitution.others else {}
+        dropped = dict.fromkeys(("stderr", "draws", "known_interval")) if values and flow.parameters else {}
+        return flow.replace(**values, **dropped, outline=outline, assumptions=still_open)
+
+
+def _has_equalities(value: Scalar) -> bool:
+    return any(factor.op == "zero" for factor in atoms_within([value], lambda factor: factor.args))
 
 
 def _categorical(flow: Flow) -> dict[sympy.Symbol, set[str]]:
     """The parameters that are compared with categories, or with such parameters, each with its categories."""
-    formulas = [value for value in map(written, flow.unwritten.values()) if isinstance(value, sympy.Basic)]
+    held = [v for v in flow.unwritten.values() if not isinstance(v, ExactValue) or _has_equalities(v.scalar)]
+    formulas = [value for value in map(written, held) if isinstance(value, sympy.Basic)]
     tests = [part for part in shared_parts(formulas) if isinstance(part, sympy.Eq | sympy.Ne)]
     found: dict[sympy.Symbol, set[str]] = {}
     for test in tests:

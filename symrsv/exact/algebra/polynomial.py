@@ -10,6 +10,7 @@ is base(a + 1)^(-1/2), so that multiplication alone applies the laws of exponent
 """
 
 import atexit
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import count
 from typing import Any, TypeAlias, final
@@ -227,6 +228,11 @@ def _multiply(left: Monomial, right: Monomial) -> tuple[Monomial, Scalar | None]
         return left or right, None
     if left[-1][0].order < right[0][0].order:
         return left + right, None
+    if len(left) == 1 or len(right) == 1:  # a long product that gains one new factor
+        ((new,), others) = (left, right) if len(left) == 1 else (right, left)
+        place = bisect_left(others, new[0].order, key=lambda factor: factor[0].order)
+        if place == len(others) or others[place][0] is not new[0]:
+            return (*others[:place], new, *others[place:]), None
     powers = dict(left)
     for factor, power in right:
         powers[factor] = powers.get(factor, 0) + power

@@ -22,7 +22,8 @@ from symrsv.exact.algebra.polynomial import Poly, Scalar, atom, checked, total
 from symrsv.exact.algebra.symbols import Known, label, parameter, undefined_call
 
 # Whatever the algebra has no word for, such as an integral or nan, is carried whole.
-register("foreign", Kind(PARAMETRIC | PARTIAL, write=lambda factor, _: factor.tag.expression))
+for _op, _flags in ("foreign", PARAMETRIC | PARTIAL), ("foreign number", PARTIAL):
+    register(_op, Kind(_flags, write=lambda factor, _: factor.tag.expression))
 
 
 class _Foreign:
@@ -150,7 +151,8 @@ class Reader:
         return self(sympy.Rational(str(number)))
 
     def foreign(self, expr: sympy.Basic) -> Scalar:
-        return atom("foreign", tag=_Foreign(expr)).value
+        is_number = not (expr.free_symbols or expr.atoms(AppliedUndef) or expr is sympy.nan)
+        return atom("foreign number" if is_number else "foreign", tag=_Foreign(expr)).value
 
 
 @cache

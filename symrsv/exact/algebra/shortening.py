@@ -56,6 +56,8 @@ class Shortener:
 
     def __init__(self, spell: Callable[[], Spelling]) -> None:
         self.layout = Layout(self, spell)
+        self.effort = _EFFORT
+        """Whoever has many values to write may lower it."""
         self.forms: dict[Scalar, Form] = {}
 
     def __call__(self, value: Scalar) -> Form:
@@ -75,11 +77,11 @@ class Shortener:
         ):
             return _Search(self.layout, 0)(value)
         if not _is_plain(value):
-            return _Search(self.layout, _EFFORT).turned(value)
+            return _Search(self.layout, self.effort).turned(value)
         plain = self.layout.plain(value)
         if len(atoms) == len(set(atoms)):
             return plain
-        best = _Search(self.layout, _EFFORT)(value)
+        best = _Search(self.layout, self.effort)(value)
         if best.length <= _WORTH_BRACKETS * plain.length:
             return best
         return best if len(best.products) == 1 and self._has_written_factor(value) else plain
