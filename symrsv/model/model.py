@@ -175,9 +175,9 @@ class Model:
         >>> round(float(sr.rsv(model, {"x": 0}, {"x": 1}).total), 6)
         2.5
         """
-        from symrsv.formats.models.statsmodels import fitted_model
+        from symrsv.fitting.fit import from_statsmodels
 
-        return fitted_model(fits, outcome)
+        return from_statsmodels(fits, outcome)
 
     @classmethod
     def from_networkx(

@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 import sympy
 from scipy.integrate import quad_vec
 from scipy.special import expit, ndtr
-from scipy.stats import norm
+from scipy.stats import gamma, logistic, norm
 
 import symrsv as sr
 from tests.importers.study import study
@@ -24,7 +24,7 @@ def test_the_lavaan_tutorial():
     flow = tutorial({"a": 0.103, "b": 0.092})
     assert flow["x", "m"] == pytest.approx(0.474 * 0.788) and type(flow.total) is float
     assert flow.stderr["x", "m"] == pytest.approx(np.hypot(0.788 * 0.103, 0.474 * 0.092), rel=1e-9)
-    assert round(flow.stderr["m"], 3) == 0.092 and flow.stderr["x", "y"] == 0
+    assert round(flow.stderr["m"], 3) == 0.092 and np.isnan(flow.stderr["x", "y"])
     assert flow.stderr.kind == "statistical" and "[0.1929, 0.5541]" in str(flow)
 
 
@@ -66,10 +66,15 @@ def test_a_binary_outcome_against_the_mediation_formula(family, link):
     slopes = np.array(
         [(indirect(theta + step) - indirect(theta - step)) / 2e-5 for step in 1e-5 * np.eye(11)]
     )
-    variance = slopes[:4] @ m.cov_params() @ slopes[:4] + slopes[5:] @ y.cov_params() @ slopes[5:]
-    variance += slopes[4] ** 2 * 2 * m.scale**2 / m.df_resid
+    model = sr.Model.from_statsmodels([m, y])
+    names = [*(f"m~{name}" for name in m.params.index), "m~~m", *(f"won~{name}" for name in y.params.index)]
+    covariance = np.array([[model.covariance[one, other] for other in names] for one in names])
+    assert covariance[:4, :4] == pytest.approx(m.cov_params().to_numpy())
+    assert covariance[4, 4] == pytest.approx(2 * m.scale**2 / m.df_resid)
+    assert covariance[5:, 5:] == pytest.approx(y.cov_params().to_numpy())
+    variance = slopes @ covariance @ slopes
 
-    flow = sr.delta_method(sr.Model.from_statsmodels([m, y]), *CHANGE, population=DATA)
+    flow = sr.delta_method(model, *CHANGE, population=DATA)
     assert flow["x", "m"] == pytest.approx(indirect(theta), rel=1e-7)
     assert flow.stderr["x", "m"] == pytest.approx(np.sqrt(variance), rel=1e-5)
     assert ("quadrature" in flow.method) == (link is expit)
@@ -139,12 +144,59 @@ def test_bad_input(covariance, keywords, message):
         ("y = Bernoulli(a*x*w)", sr.UndefinedValue),
         ("y = a*x*log(2 - w)", sr.UndefinedValue),
         ("y = a*x*w + Normal(0, -a)", sr.Error),
-        ("m = a*x + Normal(w, 1); y = sigmoid(m)*(m > 1)", sr.NoClosedForm),
         ("m = a*x + Normal(w, 1); y = sigmoid(m + unknown)", sr.ModelError),
-        ("m = a*x + Gamma(2, 1); y = sigmoid(m + w)", sr.NoClosedForm),
+        ("m = a*x + Gamma(2, 1); y = exp(3*m + w)", sr.Error),
     ],
 )
 def test_no_number_where_there_is_none(equations, error):
     keywords = {"params": {"a": 0.5}, "covariance": {"a": 0.1}, "population": pd.DataFrame({"w": [1, 3]})}
     with pytest.raises(error):
         sr.delta_method(sr.Model(equations), *CHANGE, **keywords)
+
+
+def test_noise_that_is_not_normal():
+    model = sr.Model("m = a*x + Gamma(2, 1); y = sigmoid(m - 2); a = 0.5")
+    flow = sr.delta_method(model, *CHANGE, covariance={"a": 0.1})
+    assert flow.total == pytest.approx(gamma(2).expect(lambda g: expit(g - 1.5) - expit(g - 2)))
+    assert flow.stderr.total == pytest.approx(
+        0.1 * gamma(2).expect(lambda g: logistic.pdf(g - 1.5)), rel=1e-5
+    )
+
+
+def test_a_coefficient_that_the_covariance_lacks():
+    flow = tutorial({"a": 0.103, "b": 0.092})
+    assert np.isnan(flow.stderr.total) and "unknown" in str(flow) and "lacks c" in str(flow)
+    written = sr.Model("m = a*x; y = c*x + b*m; a = 1; b = 2; c = 3")
+    flow = sr.delta_method(written, *CHANGE, covariance={"a": 0.1})
+    assert flow.stderr["x", "y"] == 0 and "Taken as known: c, b" in str(flow)
+    fitted = sr.fit("m ~ x; y ~ x + m", DATA)
+    errors = sr.delta_method(fitted, *CHANGE, covariance={"y~x": 0.1}).stderr
+    assert errors["x", "y"] == pytest.approx(0.1) and np.isnan(errors["x", "m"])
+
+
+def test_without_data_the_flow_names_what_it_holds_fixed():
+    model = sr.Model.from_lavaan("y ~ a*x + b*w + c*xw")
+    flow = sr.delta_method(model, *CHANGE, params={"a": 1, "b": 1, "c": 1}, covariance={"a": 0.1})
+    assert "w, xw" in str(flow)
+
+
+@pytest.mark.parametrize("digits", [1, 12])
+@pytest.mark.parametrize("equation", ["a*x + age > 1", "floor(a*x + age)", "x if a*age > 0.3 else 0"])
+def test_a_flow_that_is_not_smooth_is_refused(equation, digits):
+    ages = pd.DataFrame({"age": np.random.default_rng(0).normal(size=500).round(digits)})
+    with pytest.raises(sr.NotApplicable, match="not smooth"):
+        sr.delta_method(sr.Model(f"y = {equation}; a = 0.5"), *CHANGE, covariance={"a": 0.1}, population=ages)
+
+
+def test_a_jump_that_is_far_away_or_under_noise_does_no_harm():
+    far = sr.delta_method(sr.Model("y = a*x + (a > 5); a = 0.5"), *CHANGE, covariance={"a": 0.1})
+    assert far.stderr.total == pytest.approx(0.1)
+    noisy = sr.delta_method(sr.Model("y = a*x + Normal(0, 1) > 1; a = 0.5"), *CHANGE, covariance={"a": 0.1})
+    assert noisy.stderr.total == pytest.approx(0.1 * norm.pdf(0.5), rel=1e-5)
+
+
+@pytest.mark.parametrize("huge", ["1e9*x", "1e15*x", "1e17 + x - 1e17"])
+def test_a_small_error_beside_a_huge_term(huge):
+    model, ages = sr.Model(f"y = a*x*age + {huge}; a = 2"), pd.DataFrame({"age": [0.5, 1.5]})
+    flow = sr.delta_method(model, *CHANGE, covariance={"a": 0.001}, population=ages)
+    assert flow.stderr.total == pytest.approx(0.001)

@@ -1,89 +1,120 @@
-"""The columns of a statsmodels formula fit, each as model text.
+"""The columns of a regression formula, each as a term of the model language with its value in every row.
 
-Every column is also recomputed from the data, and must equal the one that was fitted. So a function that does
-not mean what its name suggests is refused, not mistranslated.
+A formula's code is read, and never run. For a fit that was made elsewhere, every column must also equal the
+one that was fitted. So a function that does not mean what its name suggests is refused, not mistranslated.
 """
 
 import ast
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
+from symrsv.core.terms import ONE, ZERO, Apply, Label, Name, Term, apply
 from symrsv.errors import ModelError
-from symrsv.model.tokens import quote
+from symrsv.model.values import ValueReader
 
-_OPERATORS: dict[type, tuple[str, Any]] = {
-    ast.Add: ("+", operator.add),
-    ast.Sub: ("-", operator.sub),
-    ast.Mult: ("*", operator.mul),
-    ast.Div: ("/", operator.truediv),
-    ast.Pow: ("**", operator.pow),
+Level: TypeAlias = str | float
+
+_ARITHMETIC: dict[type, tuple[Callable[[Term, Term], Term], Callable[..., np.ndarray]]] = {
+    ast.Add: (lambda a, b: plus([a, b]), operator.add),
+    ast.Sub: (lambda a, b: plus([a, apply("neg", b)]), operator.sub),
+    ast.Mult: (lambda a, b: times([a, b]), operator.mul),
+    ast.Div: (lambda a, b: times([a, apply("inv", b)]), operator.truediv),
+    ast.Pow: (lambda a, b: apply("**", a, b), operator.pow),
+    ast.BitAnd: (lambda a, b: apply("and", a, b), np.logical_and),
+    ast.BitOr: (lambda a, b: apply("or", a, b), np.logical_or),
+}
+_COMPARISONS = {
     ast.Lt: ("<", operator.lt),
     ast.LtE: ("<=", operator.le),
     ast.Gt: (">", operator.gt),
     ast.GtE: (">=", operator.ge),
     ast.Eq: ("==", operator.eq),
     ast.NotEq: ("!=", operator.ne),
-    ast.BitAnd: ("and", np.logical_and),
-    ast.BitOr: ("or", np.logical_or),
 }
-_FUNCTIONS = {name: name + "({})" for name in "exp log sqrt abs floor ceil sign sin cos tan tanh".split(" ")}  # noqa: SIM905
-_FUNCTIONS |= {
-    "log1p": "log(1 + {})",
-    "log2": "log({}, 2)",
-    "log10": "log({}, 10)",
-    "square": "({}**2)",
-    "power": "({}**{})",
-    "minimum": "min({}, {})",
-    "maximum": "max({}, {})",
+_SAME_NAME = ("exp", "log", "sqrt", "abs", "floor", "ceil", "sign", "sin", "cos", "tan", "tanh")
+_REWRITTEN: dict[str, Callable[..., Term]] = {
+    "log1p": lambda x: apply("log", plus([ONE, x])),
+    "log2": lambda x: times([apply("log", x), apply("inv", apply("log", constant(2)))]),
+    "log10": lambda x: times([apply("log", x), apply("inv", apply("log", constant(10)))]),
+    "square": lambda x: apply("**", x, constant(2)),
+    "power": lambda x, y: apply("**", x, y),
+    "minimum": lambda x, y: apply("min", x, y),
+    "maximum": lambda x, y: apply("max", x, y),
 }
+
+
+def constant(value: Level) -> Term:
+    """A level or a float as a term, with the decimal that it prints as."""
+    return Label(value) if isinstance(value, str) else ValueReader().term(float(value), "A fitted value")
+
+
+def plus(terms: Sequence[Term]) -> Term:
+    return apply("+", *terms) if terms else ZERO
+
+
+def times(terms: Sequence[Term]) -> Term:
+    factors = [term for term in terms if term != ONE]
+    return apply("*", *factors) if factors else ONE
 
 
 class Column(NamedTuple):
-    """Model text that needs no further brackets, and its value in each row of the data."""
+    """A term, and its value in each row of the data."""
 
-    text: str
+    term: Term
     values: Any
 
 
+@dataclass
 class Design:
-    """``columns`` holds the text of each column of a fitted model's design matrix, in order."""
+    """A design matrix, with each column's name and term."""
 
-    def __init__(self, model: Any) -> None:
-        data = model.data
-        self.formula = " ".join(str(model.formula).split())
-        self.frame = pd.DataFrame(data.frame)
-        self.variables: dict[str, None] = {}
-        self.memberships: dict[str, None] = {}
-        """For each categorical factor, text that is 1 at the levels that were fitted and otherwise 0."""
-        specification = getattr(data, "model_spec", None) or data.design_info
-        self.is_patsy = hasattr(specification, "term_codings")
-        fitted = np.delete(np.arange(len(self.frame)), getattr(data, "missing_row_idx", []))
-        with np.errstate(all="ignore"):
-            terms = list(self._patsy(specification) if self.is_patsy else self._formulaic(specification))
-        # Within a term, the leftmost factor's columns vary fastest.
-        columns = [factors[::-1] for term in terms for factors in product(*term[::-1])]
-        if (len(fitted), len(columns)) != model.exog.shape:
-            raise self.error("The data or the columns differ from those that were fitted. Fit it again")
-        for name, factors, expected in zip(model.exog_names, columns, model.exog.T, strict=True):
-            values = prod((factor.values for factor in factors), start=np.ones(len(self.frame)))[fitted]
-            if not np.allclose(values, expected, rtol=1e-5, atol=1e-9 * abs(expected).max()):
-                raise self.error(
-                    f"The column {name} is not what its formula gives on the data. If the data have changed, "
-                    "fit it again; otherwise store the term as a column"
-                )
-        self.columns = ["*".join(factor.text for factor in factors) for factors in columns]
+    names: list[str]
+    terms: list[Term]
+    matrix: np.ndarray
+    levels: dict[Term, tuple[Level, ...]] = field(default_factory=dict)
+    """For each categorical factor, the levels that were fitted."""
+
+    def without(self, name: str) -> "Design":
+        kept = [place for place, other in enumerate(self.names) if other != name]
+        names, terms = [self.names[place] for place in kept], [self.terms[place] for place in kept]
+        return Design(names, terms, self.matrix[:, kept], self.levels)
+
+
+class FormulaReader:
+    """Reads the factors of one formula against a table."""
+
+    def __init__(self, formula: str, frame: pd.DataFrame, is_patsy: bool = True) -> None:
+        self.formula, self.frame, self.is_patsy = " ".join(formula.split()), frame, is_patsy
+        self._levels: dict[Term, tuple[Level, ...]] = {}
 
     def error(self, message: str) -> ModelError:
-        return ModelError(f"In the fit of {self.formula}: {message}.")
+        shown = self.formula if len(self.formula) < 120 else self.formula[:116] + " ..."
+        return ModelError(f"In the fit of {shown}: {message}.")
+
+    def design(self, specification: Any, names: Sequence[str]) -> Design:
+        """The design that patsy's ``DesignInfo`` or formulaic's ``ModelSpec`` describes."""
+        terms = self._patsy(specification) if self.is_patsy else self._formulaic(specification)
+        # Within a term, the leftmost factor's columns vary fastest.
+        columns = [factors[::-1] for term in terms for factors in product(*term[::-1])]
+        matrix = np.empty((len(self.frame), len(columns)), order="F")
+        try:
+            with np.errstate(all="ignore"):
+                for place, factors in enumerate(columns):
+                    matrix[:, place] = prod(factor.values for factor in factors)
+        except (TypeError, ValueError):
+            raise self.error("A term does arithmetic on text. Compare it with == instead") from None
+        products = [times([factor.term for factor in factors]) for factors in columns]
+        return Design(list(names), products, matrix, self._levels)
 
     def _patsy(self, design: Any) -> Iterator[list[list[Column]]]:
         """For each term, each of its factors' columns."""
@@ -109,82 +140,116 @@ class Design:
                     factors.append([self.translate(code)])
             yield factors
 
-    def _coded(self, code: str, levels: Any, matrix: np.ndarray) -> list[Column]:
+    def _coded(self, code: str, levels: Sequence[object], matrix: np.ndarray) -> list[Column]:
         """A categorical factor's columns: ``matrix`` has each level's value in each."""
-        variable = self.translate(code)
-        if all(isinstance(level, bool | np.bool_) for level in levels) and variable.text.startswith("("):
-            tests = [variable.text if level else f"(not {variable.text})" for level in levels]
+        variable, values = self.translate(code)
+        known = tuple(self.level(level, code) for level in levels)
+        if all(isinstance(level, bool | np.bool_) for level in levels) and isinstance(variable, Apply):
+            tests = [variable if level else apply("not", variable) for level in levels]
         else:
-            tests = [f"({variable.text} == {self._literal(level, code)})" for level in levels]
-            self.memberships[" + ".join(tests)] = None
-        rows = np.array([variable.values == level for level in levels], dtype=float)
+            tests = [apply("==", variable, constant(level)) for level in known]
+            self._levels[variable] = known
+        places = pd.Index(known).get_indexer(values)
         columns = []
         for weights in matrix.T:
-            parts = [
-                test if w == 1 else f"{_number(w)}*{test}"
-                for w, test in zip(weights, tests, strict=True)
-                if w
-            ]
-            columns.append(Column(parts[0] if len(parts) == 1 else f"({' + '.join(parts)})", weights @ rows))
+            parts = [times([constant(w), test]) for w, test in zip(weights, tests, strict=True) if w]
+            columns.append(Column(plus(parts), np.append(weights, 0)[places]))
         return columns
 
-    def _literal(self, value: Any, code: str) -> str:
+    def level(self, value: object, code: str) -> Level:
         if isinstance(value, str) and "\n" not in value:
-            return '"' + value.replace('"', '""') + '"'
+            return str(value)
         if isinstance(value, Real | np.bool_) and np.isfinite(float(value)):
-            return _number(value)
+            return float(value)
         raise self.error(f"{code} has the level {value!r}. Make its levels numbers or text")
 
     def translate(self, code: str) -> Column:
-        """A factor's Python code, which is read but never run."""
+        """One factor, from its Python code."""
         if code in self.frame.columns:
             return self._variable(code)
         try:
-            python = re.sub(r"`([^`]+)`", lambda match: f"Q({match[1]!r})", code)
-            return self._expression(ast.parse(python.strip(), mode="eval").body)
-        except (SyntaxError, TypeError, ValueError, IndexError):
+            with np.errstate(all="ignore"):
+                return self._expression(parsed(code))
+        except (SyntaxError, TypeError, ValueError, IndexError, RecursionError, MemoryError):
             raise self._unsupported(code) from None
 
     def _unsupported(self, code: str) -> ModelError:
         return self.error(
-            f"The term {code} is not supported. Use arithmetic, comparisons, C(), center(), standardize() "
-            f"and NumPy's {', '.join(_FUNCTIONS)}"
+            f"The term {code[:80]} is not supported. Use arithmetic and comparisons on numbers, C(), center(), "
+            f"standardize() and NumPy's {', '.join([*_SAME_NAME, *_REWRITTEN])}"
         )
 
     def _variable(self, name: str) -> Column:
         if name not in self.frame.columns:
             raise self.error(f"{name} is not a column of the data. Store it as one, or write its value")
-        self.variables[name_of(name)] = None
-        cells = self.frame[name]
-        if pd.api.types.is_numeric_dtype(cells):
-            return Column(quote(name_of(name)), cells.to_numpy(dtype=float, na_value=np.nan))
-        return Column(quote(name_of(name)), cells.astype(object).where(cells.notna(), np.nan).to_numpy())
+        return Column(Name(name_of(name)), cells_of(self.frame[name]))
 
     def _expression(self, node: ast.expr) -> Column:
+        if (name := column_name(node)) is not None:
+            return self._variable(name)
         match node:
-            case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
-                return self._variable(name)
             case ast.Constant(value):
-                return Column(self._literal(value, ast.unparse(node)), value)
+                level = self.level(value, ast.unparse(node))
+                return Column(constant(level), level if isinstance(level, str) else np.float64(level))
             case ast.UnaryOp(ast.USub(), operand):
-                text, values = self._expression(operand)
-                return Column(f"(-{text})", -1.0 * values)
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if type(op) in _OPERATORS:
-                (sign, function), a, b = _OPERATORS[type(op)], self._expression(left), self._expression(right)
-                return Column(f"({a.text} {sign} {b.text})", 1.0 * function(a.values, b.values))
-            case ast.Call(ast.Name("C" | "I"), [inner, *_]):
+                term, values = self._expression(operand)
+                return Column(apply("neg", term), -1.0 * values)
+            case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
+                (build, function), a, b = (
+                    _ARITHMETIC[type(op)],
+                    self._expression(left),
+                    self._expression(right),
+                )
+                return Column(build(a.term, b.term), 1.0 * function(a.values, b.values))
+            case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
+                (sign, test), a, b = _COMPARISONS[type(op)], self._expression(left), self._expression(right)
+                return Column(apply(sign, a.term, b.term), 1.0 * test(a.values, b.values))
+            case ast.Call(ast.Name("C"), [inner, *_]) | ast.Call(ast.Name("I" | "factor"), [inner], []):
                 return self._expression(inner)
             case ast.Call(ast.Name("center" | "standardize" | "scale" as name), [inner], []):
-                text, values = self._expression(inner)
+                term, values = self._expression(inner)
                 mean, sd = np.nanmean(values), np.nanstd(values, ddof=name == "scale" and not self.is_patsy)
+                centred = plus([term, constant(-mean)])
                 if name == "center":
-                    return Column(f"({text} - {_number(mean)})", values - mean)
-                return Column(f"(({text} - {_number(mean)})/{_number(sd)})", (values - mean) / sd)
-            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), args, []) if name in _FUNCTIONS:
-                texts, arrays = zip(*map(self._expression, args), strict=True)
-                return Column(_FUNCTIONS[name].format(*texts), getattr(np, name)(*arrays))
+                    return Column(centred, values - mean)
+                return Column(times([centred, constant(1 / sd)]), (values - mean) / sd)
+            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), args, []):
+                if name in _REWRITTEN or (name in _SAME_NAME and len(args) == 1):
+                    terms, arrays = zip(*map(self._expression, args), strict=True)
+                    term = _REWRITTEN[name](*terms) if name in _REWRITTEN else apply(name, *terms)
+                    return Column(term, getattr(np, name)(*arrays))
         raise self._unsupported(ast.unparse(node))
 
 
-def _number(value: Any) -> str:
-    return repr(float(value)).removesuffix(".0")
+def parsed(code: str) -> ast.expr:
+    """The syntax tree of a factor, in which backticks quote a name."""
+    python = re.sub(r"`([^`]+)`", lambda match: f"Q({match[1]!r})", code)
+    return ast.parse(python.strip(), mode="eval").body
+
+
+def column_name(node: ast.AST) -> str | None:
+    """The column that the code names, if it does no more than that."""
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("Q"), [ast.Constant(str(name))]):
+            return name
+    return None
+
+
+def cells_of(column: pd.Series) -> np.ndarray:
+    """Floats, with nan for a missing one, or else objects."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_numeric_dtype(column.cat.categories):
+        return column.astype(float).to_numpy()
+    if pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    return column.to_numpy(dtype=object, na_value=np.nan)
+
+
+def first_collinear(matrix: np.ndarray) -> int | None:
+    """The first column that is a combination of those before it."""
+    if not matrix.shape[1]:
+        return None
+    triangle = np.linalg.qr(matrix, mode="r")
+    left = np.zeros(matrix.shape[1])
+    left[: len(triangle)] = abs(triangle.diagonal())
+    dependent = left <= 1e-11 * np.linalg.norm(triangle, axis=0)
+    return int(dependent.argmax()) if dependent.any() else None

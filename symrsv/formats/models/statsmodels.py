@@ -1,102 +1,65 @@
-"""Structural equations from statsmodels formula fits.
-
-A coefficient is named as in lavaan: ``y~x`` for the column x in the fit of y, and ``y~~y`` for the residual
-variance of a least-squares fit.
-"""
+"""Regressions from statsmodels formula fits. statsmodels has no common type for its results."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
 
-from symrsv.core.inputs import optional_module
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
+from symrsv.core.terms import Apply, Name, apply, names
 from symrsv.errors import ModelError
-from symrsv.model.model import Key, Model
-from symrsv.model.tokens import quote
-
-_LINEAR, _LOGIT, _PROBIT, _POISSON = (
-    "{} + Normal(0, sqrt({}))",
-    "Bernoulli(sigmoid({}))",
-    "Bernoulli(Phi({}))",
-    "Poisson(exp({}))",
+from symrsv.formats.models.design_matrix import (
+    Column,
+    Design,
+    FormulaReader,
+    cells_of,
+    constant,
+    first_collinear,
+    plus,
 )
-_EQUATIONS = {
-    "OLS": _LINEAR,
-    "Logit": _LOGIT,
-    "Probit": _PROBIT,
-    "Poisson": _POISSON,
-    "GLM (Gaussian, Identity)": _LINEAR,
-    "GLM (Binomial, Logit)": _LOGIT,
-    "GLM (Binomial, Probit)": _PROBIT,
-    "GLM (Poisson, Log)": _POISSON,
+from symrsv.formats.models.regression import ORDINAL, Regression
+
+_FAMILIES = {
+    "OLS": "normal",
+    "WLS": "normal",
+    "Logit": "logit",
+    "Probit": "probit",
+    "Poisson": "poisson",
+    "NegativeBinomial (nb2)": "negative-binomial",
+    "MNLogit": "multinomial",
+    "OrderedModel (logistic)": "ordinal",
+    "OrderedModel (norm)": "ordinal-probit",
+    "GLM (Gaussian, Identity)": "normal",
+    "GLM (Binomial, Logit)": "logit",
+    "GLM (Binomial, Probit)": "probit",
+    "GLM (Poisson, Log)": "poisson",
+    "GLM (NegativeBinomial, Log)": "negative-binomial",
+    "GLM (Gamma, Log)": "gamma",
 }
 
 
-def fitted_model(fits: Any, outcome: Key | None = None) -> Model:
-    """Separate fits are taken to have independent errors, as they do if each equation is right."""
-    optional_module("pandas", "data")
-    named = fits.items() if isinstance(fits, Mapping) else ()
+def read_fits(fits: object) -> list[Regression]:
+    """The regression of one fit, or of each in a list or in a mapping by node."""
     if isinstance(fits, Iterable) and not isinstance(fits, str):
         listed = list(fits.values() if isinstance(fits, Mapping) else fits)
     else:
         listed = [fits]
     if not listed:
         raise ModelError("Give at least one fit, such as smf.ols('y ~ x', data).fit().")
-    equations = [_Equation(fit) for fit in listed]
-    for (key, _), equation in zip(named, equations, strict=False):
-        if name_of(key) != equation.node:
-            raise ModelError(f"The fit given for {key} is a fit of {equation.node}. Give the fits as a list.")
-    nodes = [equation.node for equation in equations]
+    regressions = [_FitReader(fit).regression() for fit in listed]
+    nodes = [regression.node for regression in regressions]
+    for key, node in zip(fits if isinstance(fits, Mapping) else (), nodes, strict=False):
+        if name_of(key) != node:
+            raise ModelError(f"The fit given for {key} is a fit of {node}. Give the fits as a list.")
     for node in nodes:
         if nodes.count(node) > 1:
             raise ModelError(f"There are two fits of {node}. Remove one.")
-
-    # The data's own names are no typos, however alike they are.
-    free = {name for equation in equations for name in equation.variables}.difference(nodes)
-    lines = [f"parameter {quote(name)}" for name in sorted(free)]
-    lines += [f"{quote(equation.node)} = {equation.text}" for equation in equations]
-    lines += [
-        f"{quote(name)} = {value!r}" for equation in equations for name, value in equation.values.items()
-    ]
-    covariance = {pair: value for equation in equations for pair, value in equation.covariance.items()}
-    return Model("\n".join(lines), outcome, covariance=covariance)
+    return regressions
 
 
-class _Equation:
-    def __init__(self, fit: Any) -> None:
-        from symrsv.formats.models.design_matrix import Design
-
-        template, model = _template(fit), fit.model
-        design = Design(model)
-        self.variables = list(design.variables)
-        _check(fit, template, design.error)
-        self.node, logged = _response(model.endog_names, template, design)
-
-        names = [name_of(f"{self.node}~{column}") for column in model.exog_names]
-        self.values = dict(zip(names, map(float, fit.params), strict=True))
-        matrix = np.asarray(fit.cov_params(), dtype=float).tolist()
-        self.covariance = {(a, b): matrix[i][j] for i, a in enumerate(names) for j, b in enumerate(names)}
-        variance = f"{self.node}~~{self.node}"
-        if template == _LINEAR:
-            if not np.isfinite(fit.scale) or fit.df_resid < 1:
-                raise design.error("There are no more rows than coefficients. Use fewer terms")
-            self.values[variance] = float(fit.scale)
-            # Under normal noise the residual variance is a scaled chi-squared, independent of the slopes.
-            self.covariance[variance, variance] = float(2 * fit.scale**2 / fit.df_resid)
-
-        addends = [
-            f"{quote(name)}*{text}".removesuffix("*")
-            for name, text in zip(names, design.columns, strict=True)
-        ]
-        # This makes a level that was never fitted undefined, where it would pass for the reference level.
-        addends += [f"0/({membership})" for membership in design.memberships]
-        self.text = template.format(" + ".join(addends), quote(variance))
-        if logged:
-            self.text = f"exp({self.text})"
-
-
-def _template(fit: Any) -> str:
+def _family(fit: Any) -> str:
     model: Any = getattr(fit, "model", None)
     if not (hasattr(model, "exog_names") and hasattr(fit, "params")):
         raise ModelError(
@@ -107,45 +70,156 @@ def _template(fit: Any) -> str:
         link = type(model.family.link).__name__
         # Older code spells the same links in lower case.
         kind = f"GLM ({type(model.family).__name__}, {link[0].upper()}{link[1:]})"
-    if kind not in _EQUATIONS:
-        raise ModelError(f"{kind} fits are not supported. Use one of: {'; '.join(_EQUATIONS)}.")
+    elif kind == "NegativeBinomial":
+        kind += f" ({model.loglike_method})"
+    elif kind == "OrderedModel":
+        kind += f" ({getattr(model.distr, 'name', 'custom')})"
+    if kind not in _FAMILIES:
+        raise ModelError(f"{kind} fits are not supported. Use one of: {'; '.join(_FAMILIES)}.")
     if not hasattr(model, "formula") or getattr(model.data, "frame", None) is None or model.exog is None:
         raise ModelError(
             f"This {kind} fit has no formula, or no longer its data. Fit it with statsmodels.formula.api."
         )
-    return _EQUATIONS[kind]
+    return _FAMILIES[kind]
 
 
-def _check(fit: Any, template: str, error: Any) -> None:
-    model = fit.model
-    for option, neutral in {"offset": 0, "exposure": 0, "var_weights": 1, "n_trials": 1}.items():
+class _FitReader:
+    def __init__(self, fit: Any) -> None:
+        self.fit, self.family, self.model = fit, _family(fit), fit.model
+        data = self.model.data
+        self.specification = getattr(data, "model_spec", None) or data.design_info
+        frame = pd.DataFrame(data.frame)
+        self.reader = FormulaReader(
+            str(self.model.formula), frame, hasattr(self.specification, "term_codings")
+        )
+        self.rows = np.delete(np.arange(len(frame)), getattr(data, "missing_row_idx", []))
+        self.frame, self.error = frame.iloc[self.rows].copy(), self.reader.error
+
+    def regression(self) -> Regression:
+        design = self._design()
+        self._check(design)
+        frequencies = np.asarray(getattr(self.model, "freq_weights", 1.0), float)
+        precisions = np.asarray(
+            getattr(self.model, "var_weights", getattr(self.model, "weights", 1.0)), float
+        )
+        if np.any(frequencies != 1) and np.any(precisions != 1):
+            raise self.error("Two kinds of weights are not supported. Use one")
+        weights = np.ones(len(self.rows)) * frequencies * precisions
+        found = Regression("", self.family, self.reader.formula, self.frame, design, np.zeros(0), weights)
+        found.is_frequency = bool(np.any(frequencies != 1))
+        found.offset = self._offset()
+        groups = getattr(self.fit, "cov_kwds", {}).get("groups")
+        if self.fit.cov_type.lower() == "cluster" and np.ndim(groups) == 1:
+            found.clusters = pd.factorize(np.asarray(groups))[0]
+        self._read_response(found)
+        self._read_estimates(found)
+        return found
+
+    def _design(self) -> Design:
+        exog = np.asarray(self.model.exog)
+        design = self.reader.design(self.specification, self.specification.column_names)
+        design.matrix = design.matrix[self.rows]
+        if self.family in ORDINAL:  # Its thresholds take the intercept's place.
+            design = design.without("Intercept")
+        if design.matrix.shape != exog.shape:
+            raise self.error("The data or the columns differ from those that were fitted. Fit it again")
+        for name, values, expected in zip(design.names, design.matrix.T, exog.T, strict=True):
+            if not np.allclose(values, expected, rtol=1e-5, atol=1e-9 * abs(expected).max()):
+                raise self.error(
+                    f"The column {name} is not what its formula gives on the data. If the data have changed, "
+                    "fit it again; otherwise store the term as a column"
+                )
+        return design
+
+    def _check(self, design: Design) -> None:
+        fit = self.fit
+        is_penalised = type(fit).__name__.startswith("L1") or getattr(fit, "regularized", False)
+        if is_penalised or not hasattr(fit, "cov_params") or getattr(fit, "method", "") == "elastic_net":
+            raise self.error("Regularized fits are not supported, even when refitted. Use fit()")
+        if self.family in ("logit", "probit", "poisson", "negative-binomial") and fit.scale != 1:
+            raise self.error(
+                "An estimated scale (overdispersion) is not supported. Use the default scale, or for a count "
+                "smf.negativebinomial"
+            )
+        if (place := first_collinear(design.matrix)) is not None:
+            raise self.error(
+                f"The column {design.names[place]} is collinear with the others, so the coefficients are "
+                "arbitrary. Remove a term"
+            )
+        converged = getattr(fit, "converged", True) and getattr(fit, "mle_retvals", {}).get("converged", True)
+        if not (converged and np.isfinite(np.asarray(fit.params)).all()):
+            raise self.error("The fit did not converge. Look for a predictor that separates the outcomes")
+
+    def _offset(self) -> Column | None:
         # statsmodels keeps the logarithm of an exposure.
-        if (given := getattr(model, option, None)) is not None and np.any(given != neutral):
-            raise error(f"{option} is not supported. Make it a term of the formula, or write the equation")
-    if not hasattr(fit, "cov_params") or type(fit).__name__.startswith("L1"):
-        raise error("Regularized fits are not supported. Use fit()")
-    if template in (_LOGIT, _PROBIT) and not np.isin(model.endog, (0, 1)).all():
-        raise error("The response has values other than 0 and 1. Recode it")
-    if template != _LINEAR and fit.scale != 1:
-        raise error("An estimated scale (overdispersion) is not supported. Fit it with the default scale")
-    scaled = model.exog / np.maximum(abs(model.exog).max(axis=0), 1e-300)
-    if np.linalg.matrix_rank(scaled) < scaled.shape[1]:
-        raise error("The columns are collinear, so the coefficients are arbitrary. Remove a term")
-    converged = getattr(fit, "converged", True) and getattr(fit, "mle_retvals", {}).get("converged", True)
-    if not (converged and np.isfinite(fit.params).all()):
-        raise error("The fit did not converge. Look for a predictor that separates the outcomes")
+        given = {option: getattr(self.model, option, None) for option in ("offset", "exposure")}
+        parts = [self._stored(values, option) for option, values in given.items() if np.any(values)]
+        return (
+            Column(plus([part.term for part in parts]), sum(part.values for part in parts)) if parts else None
+        )
 
+    def _stored(self, given: np.ndarray, what: str) -> Column:
+        """The column, or its logarithm, that was passed to the fit as a bare array."""
+        values = np.asarray(given, float) * np.ones(len(self.rows))
+        if np.ptp(values) == 0:
+            return Column(constant(values[0]), values)
+        for name, column in self.frame.select_dtypes("number").items():
+            cells, variable = cells_of(column), Name(name_of(name))
+            if np.allclose(cells, values, rtol=1e-9, atol=0):
+                return Column(variable, values)
+            if np.all(cells > 0) and np.allclose(np.log(cells), values, rtol=1e-9, atol=1e-12):
+                return Column(apply("log", variable), values)
+        raise self.error(
+            f"The {what} is no column of the data, nor the logarithm of one. Store it as a column"
+        )
 
-def _response(code: Any, template: str, design: Any) -> tuple[str, bool]:
-    """The variable on the left, and whether it was its logarithm that was fitted."""
-    design.variables.clear()
-    try:
-        text = design.translate(code).text if isinstance(code, str) else None
-    except ModelError:
-        text = None
-    for name in design.variables:
-        if text == quote(name) or (text == f"log({quote(name)})" and template == _LINEAR):
-            return name, text != quote(name)
-    raise design.error(
-        f"The response {code} is not supported. Use a numeric column or, with least squares, its np.log"
-    )
+    def _read_response(self, found: Regression) -> None:
+        model, code = self.model, self.reader.formula.partition("~")[0].strip()
+        found.response = np.asarray(model.endog, float)
+        if np.any(getattr(model, "n_trials", 1) != 1):
+            code = code.partition("+")[0].strip()
+            found.trials = self._stored(model.n_trials, "number of trials")
+            found.response = np.rint(found.response * model.n_trials)
+        elif self.family in ("logit", "probit") and not np.isin(found.response, (0, 1)).all():
+            raise self.error("The response has values other than 0 and 1. Recode it")
+        try:
+            term, values = self.reader.translate(code)
+        except ModelError:
+            term = None
+        if self.family == "normal" and isinstance(term, Apply) and term == apply("log", *term.args[:1]):
+            term, found.family = term.args[0], "lognormal"
+        if not isinstance(term, Name):
+            raise self.error(
+                f"The response {code} is not supported. Use a column or, with least squares, its np.log"
+            )
+        (found.node,), values = names(term), values[self.rows]
+        if self.family in ("logit", "probit", "multinomial", *ORDINAL) and not found.trials:
+            seen = dict(zip(found.response.tolist(), values.tolist(), strict=True))
+            if sorted(seen) != list(range(max(2, len(set(values.tolist()))))):
+                raise self.error(f"A state of {code} has no rows, or shares its code. Recode it")
+            found.states = tuple(self.reader.level(seen[place], code) for place in sorted(seen))
+        elif values.dtype == object or not np.allclose(values, found.response, rtol=1e-5):
+            raise self.error(
+                f"The response {code} is not what was fitted. Make it a number, and fit it again"
+            )
+
+    def _read_estimates(self, found: Regression) -> None:
+        fit, count = self.fit, len(found.design.names)
+        values = np.asarray(fit.params, float).ravel(order="F")
+        covariance = np.asarray(fit.cov_params(), float)
+        if found.family in ORDINAL:
+            # statsmodels keeps the first threshold, and the logarithms of the steps from it.
+            steps = np.array([values[count], *np.exp(values[count + 1 :])])
+            slopes = block_diag(np.eye(count), np.tril(np.ones((len(steps),) * 2) * [1, *steps[1:]]))
+            values, covariance = np.append(values[:count], steps.cumsum()), slopes @ covariance @ slopes.T
+        elif found.family == "negative-binomial" and len(values) == count:
+            found.has_fixed_dispersion = True
+            values, covariance = np.append(values, self.model.family.alpha), block_diag(covariance, 0)
+        elif found.family in ("normal", "lognormal", "gamma"):
+            if not np.isfinite(fit.scale) or fit.df_resid < 1:
+                raise self.error("There are no more rows than coefficients. Use fewer terms")
+            scale = fit.scale if found.is_frequency else fit.scale / found.weights.mean()
+            # A residual variance is nearly a scaled chi-squared, whose tails a gamma's skew makes heavier.
+            spread = (2 + 6 * scale * (found.family == "gamma")) * scale**2 / fit.df_resid
+            values, covariance = np.append(values, scale), block_diag(covariance, spread)
+        found.estimates, found.covariance = values, covariance

@@ -1,0 +1,1 @@
+"""Estimating one regression, or many reweighted copies of it at once."""

@@ -1,0 +1,90 @@
+"""The checks that every call on a fitted model passes, whichever engine answers it."""
+
+import numpy as np
+import pandas as pd
+from flint import fmpq
+
+from symrsv.core.inputs import listed
+from symrsv.core.names import name_of
+from symrsv.core.terms import Column as PopulationColumn
+from symrsv.core.terms import Label, Name, Parameter, Term
+from symrsv.errors import UndefinedValue
+from symrsv.fitting.computed_columns import check_held_columns, check_sibling_dummies
+from symrsv.fitting.noise_check import check_noise
+from symrsv.fitting.record import Record
+from symrsv.fitting.study import Study
+from symrsv.formats.models.design_matrix import Level, cells_of
+from symrsv.formats.models.regression import level_text
+from symrsv.model.call import Setting, Values
+from symrsv.model.problem import Problem
+from symrsv.numeric.quadrature.linearity import outcome_degree
+
+
+def vetted_study(
+    record: Record, background: Values | None, foreground: Values | None, setting: Setting
+) -> Study:
+    """The call's study, unless the data show that its answer would be wrong."""
+    study = Study.of_fitted(record, background, foreground, setting)
+    _check_levels(record, study, setting)
+    problem = study.question.problem
+    moving = [name for node in problem.parents for name in problem.members.get(node, (node,)) if name]
+    held = [name for name in study.names if name in record.covariates]
+    for table in record.tables:
+        check_held_columns(table.frame, moving, held)
+        for source in (name for name in study.question.changes if name in moving):
+            check_sibling_dummies(
+                table.frame, source, [name for name in held if _alters_effect(problem, name)]
+            )
+    check_noise(record, study)
+    return study
+
+
+def _alters_effect(problem: Problem, covariate: str) -> bool:
+    """Whether the covariate and the change meet in a product or a function."""
+    sources = problem.children[""]
+
+    def is_variable(term: Term) -> bool:
+        if isinstance(term, Parameter | PopulationColumn):
+            return term.name == covariate
+        return isinstance(term, Name) and term.name in sources
+
+    return problem.functional != "mean" or outcome_degree(problem, is_variable) > 1
+
+
+def _check_levels(record: Record, study: Study, setting: Setting) -> None:
+    """A level that was never fitted would pass for the reference level."""
+    given = {name_of(name): value for name, value in (setting.get("params") or {}).items()}
+    population = setting.get("population")
+    for regression in (one for one in record.regressions if one.node in study.nodes):
+        for factor, levels in regression.design.levels.items():
+            name = getattr(factor, "name", None)
+            if name in study.question.changes:
+                values = [*map(_level, study.question.changes[name])]
+            elif name in given:
+                values = [_given_level(given[name], levels)]
+            elif population is not None and name in population.columns and name not in study.nodes:
+                values = pd.unique(cells_of(population[name])).tolist()
+            else:
+                continue
+            for value in values:
+                if value is not None and value not in levels:
+                    raise UndefinedValue(
+                        f"{name} is never {level_text(value)} in the rows that {regression.node} was fitted to. "
+                        f"Use one of its levels: {listed([*map(level_text, levels)])}."
+                    )
+
+
+def _level(term: Term) -> Level | None:
+    return (
+        term.text
+        if isinstance(term, Label)
+        else int(term.p) / int(term.q)
+        if isinstance(term, fmpq)
+        else None
+    )
+
+
+def _given_level(value: object, levels: tuple[Level, ...]) -> Level | None:
+    if isinstance(value, str):
+        return (value if value in levels else value.strip("\"'")) if isinstance(levels[0], str) else None
+    return float(value) if isinstance(value, int | float | np.number) else None

@@ -1,0 +1,290 @@
+"""Choosing how to evaluate a problem, and running that over all parameter sets and rows in pieces."""
+
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
+from math import ceil, inf
+
+import numpy as np
+
+from symrsv.core.terms import Apply, Name
+from symrsv.errors import NoClosedForm, NotApplicable, TooLarge, UndefinedValue
+from symrsv.model.problem import Edge, Problem
+from symrsv.numeric.compiler import Inputs
+from symrsv.numeric.noise import Array
+from symrsv.numeric.quadrature import designs
+from symrsv.numeric.quadrature.batch import Batch
+from symrsv.numeric.quadrature.designs import Design, TooMuch
+from symrsv.numeric.quadrature.linearity import Laws, linear_noise, with_binary_numbers
+from symrsv.numeric.quadrature.noise import MustList, Points
+from symrsv.numeric.quadrature.program import Pass, Program
+
+# Odd and even orders alternate, since rules of one parity agree on a near-jump at the centre.
+_ORDERS = (3, 4, 7, 10, 15, 22, 33, 50, 77, 120, 201)
+_AGREEMENT, _ROUGH_AGREEMENT = 1e-8, 2e-3
+"""How near two rules must be, against the largest value: to stop refining, and to be of use at all."""
+_WORK = 5e7
+"""Array elements that one evaluation may take before sampling serves better. It is about a second."""
+_LONG_WORK = 2e5
+"""Past this, for one parameter set, some of the rows stand for all when the parameters move."""
+_FEWEST_POINTS, _MOST_POINTS = 4096, 2**19
+_MOST_PRODUCTS, _MOST_WORLDS, _MOST_SAMPLED_WORLDS = 60_000, 2048, 400_000
+_PIECE = 2**16
+"""Array elements evaluated at once, which stay in the processor's cache."""
+_PILOT_ROWS, _TYPICAL_ROWS = 64, 2000
+_REPLICATES, _SETS_A_PIECE = 8, 16
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One way to evaluate: quadrature of some order, or so many sampled points a row."""
+
+    design: Design
+    order: int
+    sampled: int = 0
+    seed: int = 0
+    cost: float = 1
+    """About how many numbers it takes for one row and one parameter set."""
+    error: float = 0
+    """How far it is from the next finer rule, against the largest value."""
+
+
+class Means:
+    """A problem's values at any parameters: each edge's and then the background's, or each given world's.
+
+    ``values`` and ``errors`` are those at the ``centre``, a batch of one parameter set.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        centre: Batch,
+        inputs: Inputs,
+        laws: Laws,
+        worlds: Sequence[Collection[Edge]] | None = None,
+        may_sample: bool = True,
+    ) -> None:
+        if problem.evidence or not isinstance(problem.functional, str):
+            raise NotApplicable("Quantiles and individuals are not averaged row by row.")
+        self.problem, self.worlds = with_binary_numbers(problem), worlds
+        problems = [self.problem]
+        if problem.functional == "variance":
+            square = Apply("*", (Name(problem.outcome),) * 2)
+            name = max(problem.equations, key=len) + " squared"
+            problems.append(replace(problem, equations={**self.problem.equations, name: square}))
+        self.programs = [Program(one, laws, inputs, linear_noise(one, laws)) for one in problems]
+        self.rules: list[Rule] = []
+        """From the roughest to the finest."""
+        with np.errstate(all="ignore"):
+            try:
+                self.values, self.errors = self._by_quadrature(centre)
+            except TooMuch:
+                if not may_sample:
+                    raise NotApplicable("Sums and quadrature do not reach this flow.") from None
+                self.values, self.errors = self._by_sampling(centre)
+
+    @property
+    def is_sampled(self) -> bool:
+        return bool(self.rules[0].sampled)
+
+    @property
+    def method(self) -> str:
+        return "sampling" if self.is_sampled else "quadrature" if len(self.rules) > 1 else "closed forms"
+
+    def changes(self, batch: Batch, accuracy: float = _ROUGH_AGREEMENT, seed: int = 0) -> Array:
+        """How far each set of the batch moves the values from those of its first set.
+
+        Two nearby sets share nearly all of a rule's error, so a rougher rule serves here than for `values`.
+        """
+        usable = [rule for rule in self.rules if rule.error <= _ROUGH_AGREEMENT] or self.rules[-1:]
+        cheap = [rule for rule in usable if rule.cost * batch.rows * batch.sets <= _WORK] or usable[:1]
+        rule = next((rule for rule in cheap if rule.error <= accuracy), cheap[-1])
+        with np.errstate(all="ignore"):
+            if batch.rows <= _TYPICAL_ROWS or rule.cost * batch.rows < _LONG_WORK:
+                return self._changes(rule, batch, seed)
+            # To first order, moving the parameters and reweighting the rows add up. The former is an
+            # average that some of the rows give well, and the latter needs one set of parameters only.
+            changes = self._changes(rule, batch.thinned(_TYPICAL_ROWS), seed)
+            if len(batch.shares) == 1:
+                return changes
+            reweighted = self._evaluate(rule, replace(batch.take([0]), shares=batch.shares))
+            return changes + reweighted[:, 1:] - reweighted[:, :1]
+
+    def _changes(self, rule: Rule, batch: Batch, seed: int) -> Array:
+        size = max(_SETS_A_PIECE, int(_PIECE / rule.cost / batch.rows))
+        if not rule.sampled and batch.rows == 1 and rule.design.worlds == 1:
+            size = max(size, 256)  # Many small arrays cost by their number.
+        pieces = [np.zeros((len(self.values), 0))]
+        for start in range(1, batch.sets, _SETS_A_PIECE if rule.sampled else size):
+            if rule.sampled:  # New points for each piece keep their error from being a bias.
+                size, rule = _SETS_A_PIECE, self._sampling_rule(batch.rows, 1, (seed << 20) + start)
+            values = self._evaluate(rule, batch.take([0, *range(start, min(start + size, batch.sets))]))
+            values = np.broadcast_to(values, (len(values), 1 + min(size, batch.sets - start)))
+            pieces.append(values[:, 1:] - values[:, :1])
+        return np.hstack(pieces)
+
+    def _by_quadrature(self, centre: Batch) -> tuple[Array, Array]:
+        pilot = centre.thinned(_PILOT_ROWS)
+        most = min(_MOST_POINTS, max(_FEWEST_POINTS, _WORK / centre.rows))
+        design = self._settled_design(pilot, most)
+        last, gaps = None, None
+        for order in _ORDERS:
+            try:
+                cost, is_exact = self._try(Rule(design, order), pilot, most)
+            except TooMuch:
+                if gaps is None or self.rules[-2].error > _ROUGH_AGREEMENT:
+                    raise
+                break
+            self.rules.append(Rule(design, order, cost=cost))
+            if is_exact and last is None:
+                values = self._checked(self._evaluate(self.rules[0], centre))
+                return values, np.zeros_like(values)
+            values = self._checked(self._evaluate(self.rules[-1], pilot))
+            if last is not None:
+                gaps = abs(values - last)
+                gap = gaps.max() / (self._size(values) + 1e-7 * abs(values).max() + 1e-300)
+                self.rules[-2] = replace(self.rules[-2], error=gap)
+                if gap <= _AGREEMENT and order > _ORDERS[1]:
+                    break
+            last = values
+        if self.rules[-2].error > _ROUGH_AGREEMENT:
+            if self._size(values) > 2 * self._size(self._evaluate(self.rules[-3], pilot)[:, 0]):
+                raise NoClosedForm(
+                    f"The mean of {self.problem.outcome} keeps growing with the tails of the noise, so it may "
+                    "be infinite. Use a link or a family with lighter tails, or take a logarithm."
+                )
+            raise TooMuch
+        return self._checked(self._evaluate(self.rules[-1], centre)), gaps
+
+    def _size(self, values: Array) -> float:
+        """The largest effect among the values."""
+        return float(abs(values[:-1]).max(initial=0) if self.worlds is None else np.ptp(values))
+
+    def _settled_design(self, pilot: Batch, most: float) -> Design:
+        """Lists switches and noise as the equations call for it, until a pass goes through."""
+        everything = designs.players(self.problem)
+        listed = set() if self.problem.functional == "mean" else set(everything)
+        while True:
+            design = self._design(listed)
+            try:
+                self._try(Rule(design, _ORDERS[0]), pilot, most)
+                return design
+            except MustList as needed:
+                listed |= {edge for bit, edge in enumerate(design.symbolic) if needed.switches >> bit & 1}
+                for program in self.programs:
+                    program.listed |= needed.slots
+            except TooMuch:
+                if not design.symbolic:
+                    raise
+                listed = set(everything)
+
+    def _design(self, listed: Collection[Edge]) -> Design:
+        if self.worlds is not None:
+            return designs.given_worlds(self.problem, self.worlds)
+        return designs.expansion(self.problem, listed, _MOST_WORLDS)
+
+    def _try(self, rule: Rule, pilot: Batch, most: float) -> tuple[float, bool]:
+        """The rule's cost, and whether it is exact. It raises what stands in the rule's way."""
+        cost, is_exact, worlds = 0.0, True, rule.design.worlds
+        few = pilot.thinned(4)
+        for program in self.programs:
+            points = Points(rule.order, most / worlds, few.samples)
+            run = Pass(program, rule.design, few, points, min(_MOST_PRODUCTS, 20 * most / worlds))
+            points.mean(run.outcome())
+            # An equation has some tens of operations on whole arrays anyway.
+            cost += worlds * points.size * (points.inner + run.products / 20)
+            is_exact &= points.is_exact
+        if cost > most:
+            raise TooMuch
+        return cost, is_exact
+
+    def _by_sampling(self, centre: Batch) -> tuple[Array, Array]:
+        self.rules = [self._sampling_rule(centre.rows, 1, 0)]
+        rules = (self._sampling_rule(centre.rows, 8, seed) for seed in range(_REPLICATES))
+        replicates = np.array([self._checked(self._evaluate(rule, centre)) for rule in rules])
+        return replicates.mean(axis=0), replicates.std(axis=0, ddof=1) / np.sqrt(_REPLICATES)
+
+    def _sampling_rule(self, rows: int, effort: int, seed: int) -> Rule:
+        """A rule whose work and accuracy grow with ``effort``."""
+        try:
+            design, groups = self._design(designs.players(self.problem)), 1
+            if design.worlds > _MOST_WORLDS / 8:
+                raise TooMuch
+            wanted = max(256, 2**14 / design.worlds)
+        except TooMuch:
+            groups, wanted, random = 8 * effort, 64, np.random.default_rng(seed)
+            try:
+                design = designs.sampled_orders(self.problem, groups, random, _MOST_SAMPLED_WORLDS)
+            except TooMuch:
+                raise TooLarge(
+                    f"Too many long paths lead to {self.problem.outcome} through nonlinear equations. Use "
+                    'terms="linear", put nodes into groups, or use `estimate`, which gives no intervals.'
+                ) from None
+        wanted *= effort * (1 if self.problem.functional == "mean" else 16)
+        points = 2 ** ceil(np.log2(max(2, wanted / groups / rows)))
+        return Rule(design, _ORDERS[-1], points, seed, cost=4 * points * design.worlds)
+
+    def _checked(self, values: Array) -> Array:
+        if not np.isfinite(values).all():
+            raise UndefinedValue(
+                f"The {self.problem.functional} of {self.problem.outcome} is not a finite real number, for "
+                "some row or some noise. Check the logarithms, roots, divisions and draws above it. Normal "
+                'noise reaches every number; for a node that must stay positive, fit "lognormal" or "gamma".'
+            )
+        return values[:, 0]
+
+    def _evaluate(self, rule: Rule, batch: Batch) -> Array:
+        outcomes, *squares = (_row_means(program, rule, batch) for program in self.programs)
+        mean = outcomes[0]
+        match self.problem.functional:
+            case "variance":
+                outcomes[0] = squares[0][0] - mean**2
+            case "log-mean":
+                outcomes[0] = np.log(mean)
+            case "log-odds":
+                outcomes[0] = np.log(mean / (1 - mean))
+        return rule.design.combine(outcomes)
+
+
+def _row_means(program: Program, rule: Rule, batch: Batch) -> dict[int, Array]:
+    """Each world's mean outcome in each parameter set, for each product of symbolic switches."""
+    shape = rule.design.worlds, batch.sets
+    sets = replace(batch, shares=batch.shares[:1]).sets
+    size = max(1, int(2 * _PIECE / rule.cost / sets))
+    sums: dict[int, Array] = {}
+    sampler = _Sampler(rule) if rule.sampled else None
+    for start in range(0, batch.rows, size):
+        piece = batch.take_rows(slice(start, start + size))
+        uniforms = sampler and sampler.for_rows(piece.rows)
+        points = Points(rule.order, inf, batch.samples, uniforms, rule.sampled)
+        for switches, mean in points.mean(Pass(program, rule.design, piece, points, inf).outcome()).items():
+            if np.shape(mean)[-1:] == (piece.rows,):
+                total = np.einsum("...n,...n->...", mean, piece.shares)
+            else:
+                total = (mean * piece.shares.sum(axis=1, keepdims=True))[..., 0]
+            sums[switches] = sums[switches] + total if switches in sums else total
+    return {switches: np.broadcast_to(total, shape) for switches, total in sums.items()}
+
+
+class _Sampler:
+    """Scrambled Sobol points, one coordinate a slot, which each row shifts by a random amount."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.random = rule, np.random.default_rng(rule.seed)
+        self.groups = np.zeros(1, int) if rule.design.groups is None else rule.design.groups
+        self.coordinates: dict[Hashable, Array] = {}
+        self.spare: list[Array] = []
+
+    def for_rows(self, rows: int) -> Callable[[Hashable], Array]:
+        from scipy.stats import qmc
+
+        def uniforms(slot: Hashable) -> Array:
+            if slot not in self.coordinates:
+                count = self.groups.max() + 1
+                if not self.spare:
+                    points = qmc.Sobol(16, seed=self.random).random(count * self.rule.sampled)
+                    self.spare = [*points.T][::-1]
+                self.coordinates[slot] = self.spare.pop().reshape(count, -1)[self.groups].T
+            shifts = self.random.random(rows) if rows > 1 or self.rule.sampled < 64 else 0
+            return np.clip((self.coordinates[slot][:, :, None, None] + shifts) % 1, 1e-12, 1 - 1e-12)
+
+        return uniforms

@@ -1,0 +1,95 @@
+"""Polynomials in edge switches and noise, whose coefficients are arrays.
+
+A monomial is a pair of integers. The first has a bit for each switch, which is 0 or 1 and so has no powers.
+The second holds the power of each noise variable in `BITS` bits, so that multiplying is adding.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from symrsv.numeric.noise import Array
+
+BITS = 32
+Monomial: TypeAlias = tuple[int, int]
+CONSTANT: Monomial = (0, 0)
+
+
+class Polynomial(dict[Monomial, Array]):
+    """Each monomial's coefficient. A value that is constant is a plain array, never a polynomial."""
+
+
+Value: TypeAlias = Polynomial | Array
+
+
+def variable(number: int, coefficient: Array = 1.0) -> Polynomial:
+    """The noise variable with this number, times a coefficient."""
+    return Polynomial({(0, 1 << BITS * number): coefficient})
+
+
+def powers(packed: int) -> Iterator[tuple[int, int]]:
+    """The numbers of a monomial's noise variables, each with its power."""
+    while packed:
+        number = (packed.bit_length() - 1) // BITS
+        power, packed = divmod(packed, 1 << BITS * number)
+        yield number, power
+
+
+def terms_of(value: Value) -> dict[Monomial, Array]:
+    if isinstance(value, Polynomial):
+        return value
+    return {} if np.size(value) == 1 and value == 0 else {CONSTANT: value}
+
+
+def _value(terms: Polynomial) -> Value:
+    return terms if terms.keys() - {CONSTANT} else terms.get(CONSTANT, np.float64(0))
+
+
+def add(values: Sequence[Value]) -> Value:
+    addends: dict[Monomial, list[Array]] = {}
+    for value in values:
+        for monomial, coefficient in terms_of(value).items():
+            addends.setdefault(monomial, []).append(coefficient)
+    return _value(Polynomial({monomial: _total(arrays) for monomial, arrays in addends.items()}))
+
+
+def _total(arrays: list[Array]) -> Array:
+    if len(arrays) > 2:
+        arrays.sort(key=np.size)  # so that few additions are at the full size
+    return sum(arrays[1:], arrays[0])
+
+
+def multiply(left: Value, right: Value) -> Value:
+    if not (isinstance(left, Polynomial) or isinstance(right, Polynomial)):
+        return left * right
+    product, others = Polynomial(), terms_of(right).items()
+    for (switches, noise), coefficient in terms_of(left).items():
+        for (other_switches, other_noise), other in others:
+            monomial = switches | other_switches, noise + other_noise
+            term = coefficient * other
+            product[monomial] = product[monomial] + term if monomial in product else term
+    return _value(product)
+
+
+def subtract(left: Value, right: Value) -> Value:
+    """The difference, without the terms that cancel."""
+    terms = Polynomial(terms_of(left))
+    for monomial, coefficient in terms_of(right).items():
+        terms[monomial] = terms.get(monomial, 0.0) - coefficient
+        if not np.any(terms[monomial]):
+            del terms[monomial]
+    return _value(terms)
+
+
+def choose(condition: Array, then: Value, otherwise: Value) -> Value:
+    """``then`` where the condition holds, and ``otherwise`` elsewhere."""
+    first, second = terms_of(then), terms_of(otherwise)
+    chosen = {key: np.where(condition, first.get(key, 0.0), second.get(key, 0.0)) for key in first | second}
+    return _value(Polynomial(chosen))
+
+
+def is_switch(value: Polynomial) -> bool:
+    """Whether the value is a product of switches, so either 0 or 1."""
+    (_, noise), coefficient = next(iter(value.items()))
+    return len(value) == 1 and not noise and bool(np.all((coefficient == 0) | (coefficient == 1)))
