@@ -66,6 +66,8 @@ def flow_scene(flow: "Flow") -> Scene:
     }
     summary = {"before:": found.before, "after:": found.after, "total effect:": found.total}
     totals = {word: _piece(flow, entry, INK, "  ", DIGITS + 1) for word, entry in summary.items()}
+    if max(map(_width, totals.values())) > 2 * _WIDEST_SUMMARY:  # the table has room for the two levels
+        totals = {"total effect:": totals["total effect:"]}
     key = _Key([*labels.values(), *totals.values()], {*names, *outline.parameters})
 
     def link(edge: Edge) -> Link:

@@ -13,7 +13,6 @@ from sympy.printing.str import StrPrinter
 from symrsv.core.budget import count
 from symrsv.core.deferred import Deferred, written
 from symrsv.core.floats import enclosure
-from symrsv.core.latex import latex_name, latex_words  # noqa: F401
 from symrsv.core.names import quote
 from symrsv.core.symbols import CategoryName
 from symrsv.display.numbers import DIGITS, decimal_text

@@ -120,8 +120,12 @@ def arcs(
     boxes: Mapping[str, Size],
     connections: Sequence[Connection],
     shape: str,
+    guides: Sequence[np.ndarray] | None = None,
 ) -> list[Arc]:
-    """For each connection the straightest arc that misses other nodes, and the best place for its label."""
+    """For each connection the straightest arc that misses other nodes, and the best place for its label.
+
+    With ``guides``, each arc goes through its guide if it can.
+    """
     number = {name: place for place, name in enumerate(centres)}
     points, halves = np.array([*centres.values()]), np.array([boxes[name] for name in centres]) / 2
     used: set[tuple[str, str, int]] = set()
@@ -135,7 +139,8 @@ def arcs(
     for place in sorted(range(len(connections)), key=lambda place: -connections[place].weight):
         start, end = connections[place][:2]
         ends = [number[start], number[end]]
-        bend = 0 if cost(start, end, 0) == 0 else min(_BENDS, key=partial(cost, start, end))
+        wish = _bend_through(*points[ends], guides[place]) if guides else 0
+        bend = wish if cost(start, end, wish) < 1 else min(_BENDS, key=partial(cost, start, end))
         used.update([(start, end, bend), (end, start, -bend)])
         curve = _curve(*points[ends], bend)
         outside = curve[~_inside(curve, points[ends], halves[ends], shape).any(axis=1)]
@@ -159,6 +164,13 @@ def _with_labels(
         found[place] = options[int(np.argmin(10 * covers + crossed))]
         centres, halves = np.vstack([centres, found[place].label_centre]), np.vstack([halves, half])
     return found
+
+
+def _bend_through(start: np.ndarray, end: np.ndarray, middle: np.ndarray) -> int:
+    # The middle of an arc lies three quarters as far from the chord as its control points.
+    aside = (complex(*(middle - start)) / complex(*(end - start))).imag / (0.75 * _LOOSENESS)
+    bend = round(np.degrees(np.arcsin(np.clip(aside, -0.9, 0.9))))
+    return bend if abs(bend) > 5 else 0
 
 
 def _curve(start: np.ndarray, end: np.ndarray, bend: int) -> np.ndarray:

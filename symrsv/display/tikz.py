@@ -70,7 +70,11 @@ def scene_tikz(scene: Scene, positions: Positions | None, direction: str | None)
         for link in scene.links
     ]
     layout = lay_out(boxes, connections, "box", positions, direction)
-    curves = arcs(layout.centres, boxes, connections, "box")
+    middles = [
+        parts[0][len(parts[0]) // 2] if label is None else label
+        for parts, label in zip(layout.curves, layout.labels, strict=True)
+    ]
+    curves = arcs(layout.centres, boxes, connections, "box", middles)
     xs = [0, layout.size[0], *(x for curve in curves for x in curve.points[:, 0])]
     scale = min(1, 0.96 * TEXT_WIDTH / (max(xs) - min(xs)), _TEXT_HEIGHT / layout.size[1])
     corners = 3 if scene.shape == "box" else 10

@@ -151,3 +151,72 @@ def test_a_missing_library_names_the_extra(monkeypatch, library):
     monkeypatch.delitem(sys.modules, "symrsv.display.pictures", raising=False)
     with pytest.raises(sr.Error, match=r'pip install "\.\[plot\]"'):
         triangle(1, 2).plot()
+
+
+def places(picture, names):
+    return {
+        text.get_text(): text.get_position() for text in picture.axes[0].texts if text.get_text() in names
+    }
+
+
+def test_long_formulas_move_to_a_key():
+    long = sum(sympy.symbols("x:9"))
+    picture = triangle(long, a, total=a).plot()
+    assert texts(picture).count("$A$") == 3 and any("x_{8}" in text for text in texts(picture))
+    assert_legible(picture)
+
+
+def test_positions_keep_their_shape():
+    wanted = {"X": (0, 0), "M": (1, 0), "Y": (2, 0)}
+    picture = triangle(a * b, 2).plot(positions=wanted)
+    (x, _), (m, level), (y, same) = (places(picture, wanted)[name] for name in wanted)
+    assert m - x == pytest.approx(y - m) and level == pytest.approx(same)
+    assert_legible(picture)
+
+
+@pytest.mark.parametrize(("direction", "axis", "sign"), [("right", 0, 1), ("down", 1, -1), ("left", 0, -1)])
+def test_the_direction_is_kept(direction, axis, sign):
+    found = places(triangle(1, 2).plot(direction=direction), {"X", "Y"})
+    assert sign * (found["Y"][axis] - found["X"][axis]) > 50
+
+
+def test_a_model_over_time_has_a_column_a_period_and_a_row_a_family():
+    model = sr.Model(
+        "S[0]: 1 -> 2; I[0]: 0 -> 1; outcome Y; Y = S[3] + I[3]\n"
+        "S[t] = S[t-1] - I[t-1] for t in 1..3; I[t] = I[t-1] + S[t-1] for t in 1..3"
+    )
+    names = {f"${family}_{{{t}}}$" for family in "SI" for t in range(4)}
+    picture = model.plot()
+    found = places(picture, names)
+    assert len(found) == 8 and [len({round(place[axis]) for place in found.values()}) for axis in (0, 1)] == [
+        4,
+        2,
+    ]
+    assert_legible(sr.rsv(model).plot())
+
+
+def test_a_path_is_highlighted():
+    graph = sr.Diagram("Z -> X; Z -> Y; X -> Y")
+    lines = graph.plot(highlight=["X", "Z", "Y"]).axes[0].lines
+    assert [to_hex(line.get_color()) for line in lines].count(NEGATIVE) == 2
+
+
+def test_a_tex_file_gets_tikz(tmp_path):
+    flow = triangle(1, 2)
+    flow.plot(tmp_path / "flow.tex")
+    assert (tmp_path / "flow.tex").read_text(encoding="utf-8").strip() == flow.tikz()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"positions": {"X": (0, 0)}}, "no place for M, Y"),
+        ({"positions": dict.fromkeys("XMY", (0, 0))}, "same position"),
+        ({"positions": [1, 2]}, "maps each node"),
+        ({"direction": "north"}, "right"),
+        ({"direction": "down", "kind": "waterfall"}, "are for"),
+    ],
+)
+def test_bad_placing(keywords, message):
+    with pytest.raises(sr.Error, match=message):
+        triangle(1, 2).plot(**keywords)
