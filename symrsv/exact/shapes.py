@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from symrsv.core.functions import find
-from symrsv.core.terms import Apply, Name, is_comparison, walk
-from symrsv.exact.algebra.polynomial import Poly, Scalar, is_constant, is_noisy, is_random, split
+from symrsv.core.terms import ZERO, Apply, Name, is_comparison, walk
+from symrsv.exact.algebra.polynomial import Poly, Scalar, is_constant, is_noisy, split
 from symrsv.exact.algebra.spelling import Spelling
 from symrsv.exact.ranges import Ranges
 from symrsv.exact.sketch import Sketch
@@ -39,14 +39,12 @@ class Shapes:
                     arguments.append(right - left if part.op[0] == "<" else left - right)
                 elif find(part.op):
                     arguments += [sketch.value(arg, world) for arg in part.args]
-        fixed = [split(value, is_noisy).get(()) for value in arguments]
+        brackets, arguments = (
+            [split(v, is_noisy).get((), ZERO) for v in found] for found in (brackets, arguments)
+        )
         return Spelling(
-            [
-                v
-                for v in brackets
-                if type(v) is Poly and len(v.terms) > 1 and not (is_random(v) or is_constant(v))
-            ],
-            [v for v in fixed if type(v) is Poly and not is_constant(v)],
+            [v for v in brackets if type(v) is Poly and len(v.terms) > 1 and not is_constant(v)],
+            [v for v in arguments if type(v) is Poly and not is_constant(v)],
         )
 
     def _small_problem(self) -> Problem | None:

@@ -14,6 +14,7 @@ from symrsv.exact.algebra.polynomial import (
     atom,
     factors_in,
     is_constant,
+    monomial_value,
     product_of,
     split,
     terms_of,
@@ -22,6 +23,7 @@ from symrsv.exact.algebra.polynomial import (
 
 _MOST_MIRRORED = 12
 _HIGHEST_DEGREE = 400
+_LONGEST_LINEAR = 24  # terms of a sum without powers in which brackets are looked for
 
 
 def as_brackets(value: Scalar) -> Scalar:
@@ -86,15 +88,18 @@ def with_best_signs(value: Poly, layout: Layout) -> Scalar:
     return best
 
 
-def in_known_sums(value: Poly, layout: Layout) -> Scalar | None:
-    """In powers of the one sum, such as 1 + r, that shortens it most. None if there is no such sum."""
+def in_known_sums(value: Poly, layout: Layout, slack: int = 0) -> Scalar | None:
+    """In powers of the one sum, such as 1 + r, that shortens it most. None if there is no such sum.
+
+    With ``slack``, the result may be so many characters longer.
+    """
     degrees = {
         factor: degree for factor, degree in _natural_degrees(value).items() if degree <= _HIGHEST_DEGREE
     }
-    has_base = any(factor.op == "base" and is_bracket(factor) for factor, _ in factors_in(value))
-    if len(value.terms) < 3 or is_constant(value) or not (has_base or max(degrees.values(), default=0) > 1):
+    is_long_and_linear = len(value.terms) > _LONGEST_LINEAR and max(degrees.values(), default=0) < 2
+    if len(value.terms) < 3 or is_long_and_linear or is_constant(value):
         return None
-    boxed, best, least = as_brackets(value), None, layout.rough_length(value)
+    boxed, best, least = as_brackets(value), None, layout.rough_length(value) + slack
     for known, pivot in _pivots(value, degrees, layout):
         slope = known.terms[((pivot, 1),)]
         inverted = (atom("box", known).value - (known - pivot.value * slope)) * (1 / slope)
@@ -115,13 +120,28 @@ def _pivots(value: Poly, degrees: dict[Atom, int], layout: Layout) -> Iterator[t
         if type(known) is Poly and len(known.terms) < len(value.terms) and present.issuperset(uses):
             lone = [f for f in uses if ((f, 1),) in known.terms and uses.count(f) == 1 and f.op != "box"]
             # Solving for an atom multiplies out a power of the sum's other terms.
-            least = 1 if any(is_bracket(f) for f in present) else 2
+            highest = _HIGHEST_DEGREE if len(known.terms) == 2 else 6
             fitting = [
                 f
                 for f in lone
-                if least <= degrees.get(f, 0) <= (_HIGHEST_DEGREE if len(known.terms) == 2 else 6)
+                if 1 < degrees.get(f, 0) <= highest or (f in degrees and _divides_part(known, f, value))
             ]
             yield from ((known, pivot) for pivot in fitting[:2])
+
+
+def _divides_part(known: Poly, pivot: Atom, value: Poly) -> bool:
+    """Whether the value holds the whole sum, times one of the terms that multiply the pivot."""
+    slope = known.terms[((pivot, 1),)]
+    for monomial, coefficient in value.terms.items():
+        if (pivot, 1) in monomial:
+            multiple = (
+                known
+                * monomial_value(tuple(f for f in monomial if f[0] is not pivot))
+                * (coefficient / slope)
+            )
+            if terms_of(multiple).keys() <= value.terms.keys():
+                return True
+    return False
 
 
 def _rescaled(value: Scalar, known: Poly) -> Scalar:

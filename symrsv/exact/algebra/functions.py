@@ -19,12 +19,13 @@ from symrsv.core.terms import ONE, ZERO, rational_power
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.factoring import cancelled, factors, primitive
 from symrsv.exact.algebra.intervals import EVERYTHING, NOT_NEGATIVE
-from symrsv.exact.algebra.kinds import PARTIAL, Kind, register
+from symrsv.exact.algebra.kinds import PARTIAL, VARIABLE, Kind, register
 from symrsv.exact.algebra.polynomial import (
     Poly,
     Scalar,
     as_atom,
     atom,
+    flags_of,
     from_terms,
     is_constant,
     is_random,
@@ -39,6 +40,7 @@ from symrsv.exact.algebra.signs import signs
 from symrsv.exact.algebra.zeros import prime_factors
 
 HALF = fmpq(1, 2)
+_MOST_FACTORED = 30  # terms of a sum that is searched for repeated factors
 
 
 Law = TypeVar("Law", bound=Callable[..., Scalar])
@@ -81,12 +83,16 @@ def power(base: Scalar, exponent: Scalar | int) -> Scalar:
         return product_of((atom("base", prime), times * exponent) for prime, times in prime_factors(base))
     if len(base.terms) == 1:
         return _power_of_term(base, exponent)
-    if exponent.q != 1 and len(base.terms) <= 30:
+    if exponent.q != 1 and len(base.terms) <= _MOST_FACTORED:
         term, sums = factors(base)
         if any(times > 1 for times in sums.values()):
             roots = (power(absolute(part), exponent * (times - times % 2)) for part, times in sums.items())
             rest = prod((part for part, times in sums.items() if times % 2), start=term)
             return prod(roots, start=power(rest, exponent))
+    if exponent.q == 1 and 2 < len(base.terms) <= _MOST_FACTORED and not flags_of(base) & VARIABLE:
+        term, sums = factors(base)
+        if len(sums) == 1 and (times := max(sums.values())) > 1:  # so that all powers of 1 + r share an atom
+            return power(term, exponent) * power(next(iter(sums)), exponent * times)
     scale = primitive(base)[0]
     scale = scale if exponent.q == 1 else abs(scale)
     return power(scale, exponent) * product_of([(atom("base", base * (1 / scale)), exponent)])

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from symrsv.core.terms import ONE, rational_power
 from symrsv.exact.algebra.factoring import primitive
-from symrsv.exact.algebra.forms import Factors, Form, Product
+from symrsv.exact.algebra.forms import Factors, Form, Product, shortest_of
 from symrsv.exact.algebra.polynomial import Atom, Exponent, Monomial, Poly, Scalar, is_constant, terms_of
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.algebra.spelling import Spelling
@@ -64,7 +64,7 @@ class Layout:
             return (1 if min(value.terms.values()) > 0 else -1), True
         if value not in self.orientations:
             if not is_constant(value) and self.spelling.as_written(value):
-                found = self.argument_lean(value), True
+                found = self.argument_lean(value), primitive(value)[1] in self.spelling.brackets
             elif len(value.terms) <= _MOST_SIGNED and len(possible := signs(value) - {0}) == 1:
                 found = possible.pop(), True
             else:
@@ -132,6 +132,18 @@ class Layout:
             number, forms[turned] = -number, forms[turned].times(-ONE)
         if not monomial and len(forms) == 1 and powers[only := next(iter(forms))] == 1:
             return forms[only].times(number)  # as SymPy would have it
+        whole = self._assembled(number, monomial, forms, powers)
+        # A fraction may read better within a sum: a*(b + d/2) for a*(2*b + d)/2.
+        for part in (part for part in forms if powers[part] == 1 and number.q != 1):
+            shared = self._assembled(
+                number * number.q, monomial, forms | {part: forms[part].times(ONE / number.q)}, powers
+            )
+            whole = shortest_of([whole, shared])
+        return whole
+
+    def _assembled(
+        self, number: fmpq, monomial: Monomial, forms: dict[Scalar, Form], powers: dict[Scalar, Exponent]
+    ) -> Form:
         parts = tuple((form, powers[part]) for part, form in forms.items())
         return Form((Product(number, monomial, parts, self.monomial_length(monomial)),))
 

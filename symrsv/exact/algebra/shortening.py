@@ -76,20 +76,34 @@ class Shortener:
             len(value.terms) > _LONGEST_CONSTANT and is_constant(value)
         ):
             return _Search(self.layout, 0)(value)
+        if self._is_written(value) and (disguised := in_known_sums(value, self.layout, slack=4)) is not None:
+            return _Search(self.layout, self.effort).turned(disguised)
         if not _is_plain(value):
             return _Search(self.layout, self.effort).turned(value)
         plain = self.layout.plain(value)
-        if len(atoms) == len(set(atoms)):
+        if not _has_repeats(value):
             return plain
         best = _Search(self.layout, self.effort)(value)
         if best.length <= _WORTH_BRACKETS * plain.length:
             return best
-        return best if len(best.products) == 1 and self._has_written_factor(value) else plain
+        has_factor = len(best.products) == 1 and (len(value.terms) > 2 or self._has_written_factor(value))
+        return best if has_factor else plain
+
+    def _is_written(self, value: Poly) -> bool:
+        """Whether the user wrote this very sum, with enough terms to have had brackets within it."""
+        is_small = 2 < len(value.terms) <= _MOST_NESTED and not is_constant(value)
+        return is_small and self.layout.spelling.as_written(value) is not None
 
     def _has_written_factor(self, value: Scalar) -> bool:
         return any(
             part in self.layout.spelling.brackets for part in (primitive(p)[1] for p in factors(value)[1])
         )
+
+
+def _has_repeats(value: Scalar) -> bool:
+    """Whether some atom stands in two terms. If none does, there is nothing to gather."""
+    atoms = [factor for factor, _ in factors_in(value)]
+    return len(set(atoms)) < len(atoms)
 
 
 def _is_plain(value: Poly) -> bool:
@@ -127,7 +141,7 @@ class _Search:
 
     def _rearrangements(self, value: Poly) -> Iterator[Form]:
         atoms = [factor for factor, _ in factors_in(value)]
-        repeats = len(set(atoms)) < len(atoms)
+        repeats = _has_repeats(value)
         if len(value.terms) <= MOST_TERMS and self.effort_left > 0:
             if (fraction := lowest_terms(value)) and _is_cancelled(fraction, value):
                 yield from self._products(fraction)
@@ -135,12 +149,19 @@ class _Search:
                 yield self(disguised)
                 if 2 * len(terms_of(disguised)) < len(value.terms):
                     return
-            if common := common_factor(value):
-                yield self._product(monomial_value(common), {without(value, common): 1})
+            common = common_factor(value)
+            rest = without(value, common) if common else value
+            term, sums = factors(as_brackets(rest)) if _has_repeats(rest) else (ONE, {})
+            if sum(sums.values()) > 1:
+                yield from self._products((term * as_brackets(monomial_value(common)), sums))
                 return
-            if repeats and sum((factored := factors(as_brackets(value)))[1].values()) > 1:
-                yield from self._products(factored)
+            if common:
+                yield self._product(monomial_value(common), {rest: 1})
                 return
+            if type(term) is Poly and not any(
+                f.function or f.op == "box" and type(p) is int for f, p in factors_in(term)
+            ):
+                yield self._product(term, sums)  # over one denominator
         if not repeats:
             return
         if not self._may_go_on(value) or (len(value.terms) > _MOST_NESTED and _is_plain(value)):
