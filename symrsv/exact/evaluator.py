@@ -1,6 +1,6 @@
 """y(E), the outcome with some edges active: the one definition that all exact work rests on (equation 3)."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -9,20 +9,37 @@ import sympy
 from symrsv.core.budget import spend
 from symrsv.core.inputs import listed
 from symrsv.core.terms import ONE, ZERO, Term, walk
-from symrsv.errors import NotApplicable, UndefinedValue
-from symrsv.exact.algebra.bounds import vanishes
-from symrsv.exact.algebra.expressions import Writer, is_short
+from symrsv.errors import UndefinedValue
+from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.logic import choose
 from symrsv.exact.algebra.polynomial import Scalar, is_random
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
-from symrsv.exact.noise.abduction import impossible, observe
+from symrsv.exact.noise.abduction import impossible, is_possible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
 from symrsv.exact.ranges import parameter_ranges, violations
-from symrsv.model.problem import RATIO_SCALES, ROOT, Edge, Evidence
+from symrsv.exact.shapes import Shapes
+from symrsv.model.problem import ROOT, Edge, Evidence
 from symrsv.model.question import Question
 
-_MOST_ASSUMPTIONS = 50
+
+class Assumed:
+    """What results take for granted. There may be much of it, so it is written only once `subs` asks."""
+
+    def __init__(
+        self, known: list[tuple[sympy.Basic, str]], faults: dict[Scalar, str], write: Writer
+    ) -> None:
+        self._known, self._faults, self._write = known, faults, write
+
+    @cached_property
+    def _written(self) -> tuple[tuple[sympy.Basic, str], ...]:
+        return (*self._known, *((self._write(fault), why) for fault, why in self._faults.items() if fault))
+
+    def __iter__(self) -> Iterator[tuple[sympy.Basic, str]]:
+        return iter(self._written)
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        return tuple, (self._written,)
 
 
 class Evaluator:
@@ -30,11 +47,9 @@ class Evaluator:
 
     def __init__(self, question: Question, spare_slots: int = 0) -> None:
         self.problem, self.sources = question.problem, question.changes.keys()
-        if self.problem.functional in RATIO_SCALES:
-            raise NotApplicable("Ratio scales have no exact route yet.")
         self.law = Law(self.problem.population)
         self.compile = Compiler(self.law, parameter_ranges(question), ROW_SLOT + 1 + spare_slots)
-        self.write = Writer(question.symbols, question.functions)
+        self.write = Writer(question.symbols, question.functions, Shapes(self.problem, self.compile.ranges))
         """Turns a scalar into a SymPy expression."""
         self._worlds: dict[frozenset[Edge], Scalar] = {}
         if self.problem.evidence:
@@ -47,11 +62,10 @@ class Evaluator:
             self._worlds[active] = self.summary(world[self.problem.outcome])
         return self._worlds[active]
 
-    def assumptions(self) -> tuple[tuple[sympy.Basic, str], ...]:
+    def assumptions(self) -> Iterable[tuple[sympy.Basic, str]]:
         """Expressions in the parameters that the results take to be 0 or false, each with the reason."""
-        found = violations(self.compile.ranges, self.write)
-        faults = [(fault, reason) for fault, reason in self.law.assumed.items() if fault and is_short(fault)]
-        return (*found, *((self.write(fault), reason) for fault, reason in faults[:_MOST_ASSUMPTIONS]))
+        known = violations(self.compile.ranges, self.write)
+        return Assumed(known, dict(self.law.assumed), self.write) if self.law.assumed else tuple(known)
 
     def summary(self, value: Scalar) -> Scalar:
         return self.law.summary(value, self.problem.functional)
@@ -159,7 +173,7 @@ class Evaluator:
                 value, values[node] = values[node], self.constant(evidence.observed[node])
                 if replacements := observe(self.law, node, value, values[node]):
                     values = dict(zip(values, substitute(list(values.values()), replacements), strict=True))
-        if vanishes(self.law.chance()):
+        if not is_possible(self.law):
             raise impossible(", ".join(evidence.observed))
 
 

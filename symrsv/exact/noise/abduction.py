@@ -5,12 +5,14 @@ continuous draw, it is solved for that draw, and the draw's density joins the li
 indicator of the event does.
 """
 
-from symrsv.core.terms import ONE
+from math import inf
+
+from symrsv.core.distributions import STANDARDS
+from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NotApplicable, UndefinedValue
-from symrsv.exact.algebra.bounds import signs, vanishes
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import HALF, absolute, exp, inverse, power
-from symrsv.exact.algebra.logic import equal, indicator
+from symrsv.exact.algebra.logic import all_of, choose, equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
@@ -24,11 +26,17 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 from symrsv.exact.algebra.rewriting import substitute
-from symrsv.exact.noise.draws import CONTINUOUS
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.algebra.symbols import is_whole
+from symrsv.exact.algebra.zeros import vanishes
+from symrsv.exact.noise.draws import NORMAL, is_continuous
+from symrsv.exact.noise.formulas import formula
 from symrsv.exact.noise.gaussian import dot
 from symrsv.exact.noise.law import Law, no_closed_form
+from symrsv.exact.noise.trials import is_always_positive
 
-_DISCRETE_VALUED = ("Binomial", "Poisson", "DiscreteUniform", "Categorical", "floor", "ceil", "sign")
+_IMPOSSIBLE = "the evidence is impossible"
+_NO_NOISE = "an observed value has no noise, so the evidence may be impossible"
 
 
 def impossible(nodes: str) -> UndefinedValue:
@@ -51,19 +59,25 @@ def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, 
             f"The observed {node} has no noise, so it constrains parameters. Give them values."
         )
     while (form := as_monotone(gap)) and (root := form.root(assume_valid=True)) is not None:
+        law.assume(equal(form.scale, ZERO), _IMPOSSIBLE)
+        target = -form.shift * inverse(form.scale)
+        for end, outward in (form.least, -1), (form.most, 1):
+            law.assume(ZERO if end is None else indicator("nonneg", (target - end) * outward), _IMPOSSIBLE)
         gap = form.inner - root
-    solved = _solve(gap)
+    solved = _solve(law, gap)
     replacements, weight = solved or ({}, event)
     likelihood, *pinned = substitute([law.likelihood, *law.pinned.values()], replacements)
     law.pinned = replacements | dict(zip(law.pinned, pinned, strict=True))
     likelihood *= weight
+    if not is_random(likelihood):
+        law.assume(equal(likelihood, ZERO), _IMPOSSIBLE)
     law.likelihood = likelihood if is_random(likelihood) or not likelihood else ONE
     # An event of probability 0 is still possible where a density would describe it.
     if (
         event
         and not solved
         and _varies_continuously(gap)
-        and (flags_of(gap) & PARAMETRIC or not law.chance())
+        and (flags_of(gap) & PARAMETRIC or not is_possible(law))
     ):
         raise no_closed_form(f"The equation of {node} cannot be solved for its noise")
     if not law.likelihood:
@@ -71,32 +85,43 @@ def observe(law: Law, node: str, value: Scalar, observed: Scalar) -> dict[Atom, 
     return replacements
 
 
+def is_possible(law: Law) -> bool:
+    """Whether the evidence has a chance. Parameters are taken to give it one."""
+    chance = law.chance()
+    if flags_of(chance) & PARAMETRIC:
+        law.assume(equal(chance, ZERO), _IMPOSSIBLE)
+        return not vanishes(chance)
+    return not vanishes(chance) and is_always_positive(chance)
+
+
 def _varies_continuously(value: Scalar) -> bool:
     def exposed(factor: Atom) -> bool:
-        return is_noisy(factor) and not factor.binary and factor.op not in _DISCRETE_VALUED
+        return is_noisy(factor) and not is_whole(factor)
 
-    return any(inner.op in CONTINUOUS for inner in atoms_within([value], exposed))
+    return any(map(is_continuous, atoms_within([value], exposed)))
 
 
-def _solve(gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
+def _solve(law: Law, gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
     """Replacements for continuous draws that make the gap 0, and the density of that."""
     within = atoms_within([gap], is_noisy)
     buried = {inner for outer in within for inner in atoms_within(outer.args, is_noisy)}
     slopes: dict[Atom, Scalar] = {}
     for base in within:
-        if base.op in CONTINUOUS and base not in buried:
+        if is_continuous(base) and base not in buried:
             parts = split(gap, {base}.__contains__)
             if parts.keys() <= {(), ((base, 1),)} and not vanishes(parts[((base, 1),)]):
                 slopes[base] = parts[((base, 1),)]
     for base, slope in slopes.items():
-        if base.op != "normal" and _is_nonzero(slope) and not any(map(is_random, base.args)):
+        if base.op != NORMAL and _is_nonzero(slope) and not any(map(is_random, base.args)):
+            law.assume_spread([slope], _NO_NOISE)
             point = (base.value * slope - gap) * inverse(slope)
             return {base: point}, _density(base, point) * inverse(absolute(slope))
     in_slopes = set(atoms_within(slopes.values(), is_noisy))
-    normals = {z: slope for z, slope in slopes.items() if z.op == "normal" and z not in in_slopes}
+    normals = {z: slope for z, slope in slopes.items() if z.op == NORMAL and z not in in_slopes}
     variance = dot(normals, normals)
     if not normals or not _is_nonzero(variance):
         return None
+    law.assume_spread(list(normals.values()), _NO_NOISE)
     mean, precision = gap - total(z.value * slope for z, slope in normals.items()), inverse(variance)
     replacements = {z: z.value - slope * precision * gap for z, slope in normals.items()}
     if not (is_random(mean) or is_random(variance)):
@@ -110,10 +135,11 @@ def _is_nonzero(slope: Scalar) -> bool:
 
 
 def _density(base: Atom, point: Scalar) -> Scalar:
-    """Up to a constant factor."""
-    if base.op == "uniform":
-        return indicator("nonneg", point) * indicator("nonneg", 1 - point)
-    (shape,) = base.args
-    if shape == 1:
-        return indicator("nonneg", point) * exp(-point)
-    return indicator("pos", point) * power(point, shape - 1) * exp(-point)
+    standard = STANDARDS[base.op]
+    low, high = standard.support(*base.args)
+    margins = [point - low] if low != -inf else []
+    margins += [high - point] if high != inf else []
+    density = formula(standard, "density", point, shape=base.args)
+    # The support's ends count only where the density is sure to be finite there.
+    is_finite = standard.is_flat or all(arg == 1 for arg in base.args)
+    return choose(all_of([indicator("nonneg" if is_finite else "pos", m) for m in margins]), density, ZERO)

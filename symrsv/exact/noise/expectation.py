@@ -1,55 +1,89 @@
 """Means over the noise, one slot at a time from the outcome upward, and over the standard normals last.
 
-A draw's arguments depend on lower slots alone, so a rate or a probability may itself be random.
+A draw's arguments depend on lower slots alone, so a rate or a probability may itself be random. A draw for
+which no rule has a closed form is *held*: it counts as a constant while the other noise is averaged out, and
+what is then left becomes an integral over the held draws. In ``sigmoid(u)*(z > u)``, u is held, the normal z
+gives ``sigmoid(u)*Phi(-u)``, and one integral remains.
 """
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 
 from flint import fmpq
 
 from symrsv.core.budget import hold, spend
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.logic import extreme, indicator
+from symrsv.exact.algebra.logic import choose
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
     Atom,
     Monomial,
+    Poly,
     Scalar,
     atoms_within,
     factors_in,
     from_terms,
+    is_noisy,
     monomial_value,
     split,
     terms_of,
     total,
 )
 from symrsv.exact.algebra.rewriting import substitute
-from symrsv.exact.noise.draws import Case, finite_law, variants
+from symrsv.exact.noise.cases import (
+    split_at_corner,
+    split_at_range,
+    split_logarithm,
+    split_quadratic,
+    without_square,
+)
+from symrsv.exact.noise.directions import hold_one_normal
+from symrsv.exact.noise.draws import (
+    Case,
+    NoRule,
+    by_normal_score,
+    draws_in,
+    finite_law,
+    noise_in,
+    standard_of,
+    support_size,
+    variants,
+)
 from symrsv.exact.noise.gaussian import gaussian_mean
-from symrsv.exact.noise.integrals import NoRule, mean_over
+from symrsv.exact.noise.growth import Growths
+from symrsv.exact.noise.integrals import independent_parts, integral, renumbered
+from symrsv.exact.noise.moments import Watch, infinite_part, mean_over
+from symrsv.exact.noise.trials import has_no_mean
 
 _NORMALS, _DONE = -1, -2
-_CORNERS = ("abs", "sign", "min", "max", "if")
+_MOST_LISTED = 300
+"""A smooth function of a finite draw with more values than this is left as a sum."""
 
 
 class Expectation:
-    """Takes means, and remembers the steps. ``rows`` gives the joint law of a population's cells."""
+    """Takes means, and remembers the steps. ``rows`` gives the joint law of a population's cells.
 
-    def __init__(self, rows: Callable[[list[Atom]], list[Case]]) -> None:
-        self.rows = rows
-        self.steps: dict[tuple[Monomial, int], Scalar] = {}
+    A mean that may not exist comes with an `infinite_part`, which the caller must deal with.
+    """
 
-    def __call__(self, value: Scalar) -> Scalar:
-        """Raises `NoRule` where there is no closed form."""
-        if type(value) is fmpq:
+    def __init__(self, rows: Callable[[list[Atom]], list[Case]], watch: Watch) -> None:
+        self.rows, self.watch = rows, watch
+        self.growths = Growths()
+        self._steps: dict[tuple[Monomial, int, int, bool], Scalar | None] = {}
+        self._integrals: dict[Monomial, Scalar] = {}
+        self._verdicts: dict[Atom, Scalar] = {}
+
+    def __call__(self, value: Scalar, held: int = 0) -> Scalar:
+        """The mean over all slots but those in the mask ``held``."""
+        if type(value) is not Poly:
             return value
         waiting: dict[int, dict[Monomial, fmpq]] = {_DONE: {}}
         levels = [-_DONE]
 
-        def file(scalar: Scalar) -> None:
+        def file(scalar: Scalar, is_done: bool = False) -> None:
             for monomial, coefficient in terms_of(scalar).items():
-                level = _level(monomial)
+                level = _DONE if is_done else _level(monomial, held)
                 if level not in waiting:
                     waiting[level] = {}
                     heapq.heappush(levels, -level)
@@ -60,43 +94,69 @@ class Expectation:
         while (level := -heapq.heappop(levels)) != _DONE:
             terms = waiting.pop(level)
             hold(10 * len(terms))
-            for monomial, rest in split(from_terms(terms), _touches(level)).items():
-                try:
-                    file(rest * self._step(monomial, level))
-                except NoRule as obstacle:
-                    file(self._enumerate_earlier(monomial, rest, obstacle))
+            for monomial, rest in split(from_terms(terms), _touches(level, held)).items():
+                if (mean := self._step(monomial, level, held, False)) is not None:
+                    file(rest * mean)
+                elif (cases := self._other_form(monomial, rest, level, held)) is not None:
+                    file(cases)
+                elif held:
+                    file(self._holding(monomial, rest, level, held), is_done=True)
+                else:
+                    file(self._with_integrals(monomial, rest, level))
         return from_terms(waiting[_DONE])
 
-    def _step(self, monomial: Monomial, level: int) -> Scalar:
-        """A scalar with the same mean given all other noise, and simpler in this level's."""
-        if (monomial, level) not in self.steps:
-            self.steps[monomial, level] = self._apply_rule(monomial, level)
-        return self.steps[monomial, level]
+    def as_it_stands(self, value: Scalar) -> Scalar:
+        """The mean as integrals over every draw that is not finite. No term is split, so none can diverge."""
+        draws = draws_in(value)
+        tied = {draw.slot for draw in draws if sum(other.slot == draw.slot for other in draws) > 1}
+        held = {draw.slot for draw in draws if standard_of(draw) and not support_size(draw)} - tied
+        return self._integrated(self(value, sum(1 << slot for slot in held if slot is not None)))
 
-    def _apply_rule(self, monomial: Monomial, level: int) -> Scalar:
-        value = monomial_value(monomial)
-        if level == _NORMALS:
-            cases = _split_at_corner(value, level)
-            return gaussian_mean(monomial) if cases is None else cases
-        tied = variants([value], level)
-        (factor, power), *others = monomial
-        is_moment = not others and factor is tied[0] and type(power) is int and power > 0
-        # A count may have too many values to list, and its moments have formulas.
-        if not (is_moment and factor.op in ("Binomial", "DiscreteUniform")):
-            for simpler in self._enumerate, _split_at_corner:
-                if (result := simpler(value, level)) is not None:
-                    return result
+    def _step(self, monomial: Monomial, level: int, held: int, is_corner: bool) -> Scalar | None:
+        """The mean over this level's noise, given all other noise, if it has a closed form.
+
+        ``is_corner`` says that the monomial is one case of a continuous function.
+        """
+        key = monomial, level, held, is_corner
+        if key not in self._steps:
+            try:
+                self._steps[key] = self._apply_rule(*key)
+            except NoRule:
+                self._steps[key] = None
+        return self._steps[key]
+
+    def _apply_rule(self, monomial: Monomial, level: int, held: int, is_corner: bool) -> Scalar:
+        value, touches = monomial_value(monomial), _touches(level, held)
+        tied = [] if level == _NORMALS else variants([value], level)
+        if (
+            tied
+            and _is_worth_listing(monomial, tied)
+            and (cases := self._enumerate(value, level)) is not None
+        ):
+            return cases
         if len(tied) > 1:
-            raise NoRule(*tied)
-        return mean_over(tied[0], monomial)
+            raise NoRule
+        within = atoms_within([value], touches)
+        is_continuous = is_corner or not any(inner.op in (*INDICATORS, "sign") for inner in within)
 
-    def _enumerate_earlier(self, monomial: Monomial, rest: Scalar, obstacle: NoRule) -> Scalar:
-        """A rule may apply once a finite draw within the monomial has a value."""
-        value = monomial_value(monomial)
-        for inner in atoms_within([value], lambda factor: factor.slots):
-            if inner.slot is not None and (result := self._enumerate(value * rest, inner.slot)) is not None:
-                return result
-        raise obstacle
+        def mean_of(simpler: Scalar) -> Scalar:
+            parts = []
+            for case, rest in split(simpler, touches).items():
+                if (mean := self._step(case, level, held, is_continuous) if case else ONE) is None:
+                    raise NoRule
+                parts.append(rest * mean)
+            return total(parts)
+
+        for rewrite in split_at_corner, split_logarithm, split_quadratic:
+            if (simpler := rewrite(value, within)) is not None:
+                return mean_of(simpler)
+        if (cases := split_at_range(value, within)) is not None:
+            return choose(cases[0], mean_of(cases[1]), mean_of(cases[2]))
+        if not tied and (rescaled := without_square(monomial, held)) is not None:
+            return mean_of(rescaled)
+        # Where a continuous function's cases meet they agree, so it does no harm if a slope is 0.
+        watch = _ignore if is_corner else self.watch
+        return mean_over(tied[0], monomial, watch) if tied else gaussian_mean(monomial, held, watch)
 
     def _enumerate(self, value: Scalar, slot: int) -> Scalar | None:
         tied = variants([value], slot)
@@ -105,46 +165,100 @@ class Expectation:
         law = self.rows(tied) if tied[0].op == "cell" else finite_law(tied)
         return None if law is None else total(chance * substitute([value], case)[0] for chance, case in law)
 
+    def _other_form(self, monomial: Monomial, rest: Scalar, level: int, held: int) -> Scalar | None:
+        """A rule may apply once a finite draw has a value, or once the variants of a slot are one draw."""
+        value = monomial_value(monomial)
+        for inner in atoms_within([value], lambda factor: factor.slots):
+            is_open = inner.slot not in (None, level) and not held >> (inner.slot or 0) & 1
+            if is_open and (result := self._enumerate(value * rest, inner.slot or 0)) is not None:
+                return result
+        if any(factor.op == "mark" for factor, _ in monomial):
+            raise NoRule  # the values that it marks cannot be listed
+        if level != _NORMALS and len(tied := variants([value], level)) > 1:
+            return substitute([value], by_normal_score(tied))[0] * rest
+        return None
 
-def _level(monomial: Monomial) -> int:
+    def _holding(self, monomial: Monomial, rest: Scalar, level: int, held: int) -> Scalar:
+        """The mean of ``monomial * rest`` with one more draw held."""
+        value = monomial_value(monomial)
+        if level == _NORMALS:
+            free_slot = (held | noise_in([*monomial, *factors_in(rest)])).bit_length()
+            value, level = hold_one_normal(monomial, held, free_slot, self.watch)
+        return self(value * rest, held | 1 << level)
+
+    def _with_integrals(self, monomial: Monomial, rest: Scalar, level: int) -> Scalar:
+        """The product, with the monomial and whatever shares noise with it averaged out."""
+        own, parts = noise_in(monomial), []
+        for whole, coefficient in split(monomial_value(monomial) * rest, is_noisy).items():
+            groups = independent_parts(whole)
+            failing = [group for group in groups if noise_in(group) & own]
+            others = [monomial_value(group) for group in groups if group not in failing]
+            means = [self._independent_mean(group, level, is_alone=len(failing) == 1) for group in failing]
+            parts.append(prod([*others, *means], start=coefficient))
+        return total(parts)
+
+    def _independent_mean(self, monomial: Monomial, level: int, is_alone: bool) -> Scalar:
+        if not is_alone:  # it may have a closed form by itself
+            return self(monomial_value(monomial))
+        if monomial not in self._integrals:
+            ((inside, rest),) = split(monomial_value(monomial), _touches(level, 0)).items()
+            self._integrals[monomial] = self._integrated(self._holding(inside, rest, level, 0))
+        return self._integrals[monomial]
+
+    def _integrated(self, value: Scalar) -> Scalar:
+        """The value with each independent part of each term as an integral."""
+        terms = split(value, is_noisy).items()
+        return total(prod(map(self._integral, independent_parts(m)), start=c) for m, c in terms)
+
+    def _integral(self, monomial: Monomial) -> Scalar:
+        level = _level(monomial, 0)
+        if len(draws_in(monomial_value(monomial))) == 1:  # averaging the others out may have left it simple
+            mean = self._step(monomial, level, 0, False)
+            if mean is not None:
+                return mean
+        parts = []
+        for term, coefficient in split(renumbered(monomial_value(monomial)), is_noisy).items():
+            # Renumbering may turn sigmoid(x) into 1 - sigmoid(-x), which brings simpler terms.
+            is_simpler = len(term) < len(monomial) and _size(term) < _size(monomial)
+            parts.append(coefficient * (self(monomial_value(term)) if is_simpler else self._checked(term)))
+        return total(parts)
+
+    def _checked(self, integrand: Monomial) -> Scalar:
+        mean = integral(monomial_value(integrand))
+        if mean not in self._verdicts:
+            diverges = not self.growths.is_tame(integrand) and has_no_mean(mean)
+            self._verdicts[mean] = infinite_part(ONE, mean.tag) if diverges else mean.value
+        return self._verdicts[mean]
+
+
+def _ignore(slopes: Sequence[Scalar]) -> None:
+    pass
+
+
+def _size(monomial: Monomial) -> int:
+    return sum(factor.size for factor, _ in monomial)
+
+
+def _is_worth_listing(monomial: Monomial, tied: list[Atom]) -> bool:
+    """Whether to take a draw's values one by one, if they are finitely many."""
+    if len(tied) > 1 or (size := support_size(tied[0])) is None or size <= len(tied[0].args) + 1:
+        return True
+    (factor, power), *others = monomial
+    if not others and factor is tied[0] and type(power) is int and power > 0:
+        return False  # a moment has a formula, however many values there are
+    return size <= _MOST_LISTED or not any(f.function and f.function.shape == "smooth" for f, _ in monomial)
+
+
+def _level(monomial: Monomial, held: int) -> int:
     slots = normals = 0
     for factor, _ in monomial:
         slots |= factor.slots
         normals |= factor.normals
-    return slots.bit_length() - 1 if slots else _NORMALS if normals else _DONE
+    slots &= ~held
+    return slots.bit_length() - 1 if slots else _NORMALS if normals & ~held else _DONE
 
 
-def _touches(level: int) -> Callable[[Atom], object]:
+def _touches(level: int, held: int) -> Callable[[Atom], object]:
     if level == _NORMALS:
-        return lambda factor: factor.normals
+        return lambda factor: factor.normals & ~held
     return lambda factor: (factor.slots | factor.normals) >> level & 1
-
-
-def _split_at_corner(value: Scalar, level: int) -> Scalar | None:
-    """The value as two cases of its innermost corner or buried indicator, or None if it has neither."""
-    within = atoms_within([value], _touches(level))
-    buried = {inner for outer in within for arg in outer.args for inner, _ in factors_in(arg)}
-    for corner in within:
-        if corner.op in _CORNERS or (corner.op in INDICATORS and corner in buried):
-            cases = _cases(corner)
-            return total(condition * substitute([value], {corner: case})[0] for condition, case in cases)
-    return None
-
-
-def _cases(corner: Atom) -> list[tuple[Scalar, Scalar]]:
-    """Conditions that exclude each other and cover all cases, each with the atom's simpler value."""
-    op, args = corner.op, corner.args
-    if op == "sign":
-        return [
-            (indicator("pos", args[0]), ONE),
-            (indicator("pos", -args[0]), -ONE),
-            (indicator("zero", args[0]), ZERO),
-        ]
-    if op == "abs":
-        condition, then, otherwise = indicator("pos", args[0]), args[0], -args[0]
-    elif op in ("min", "max"):
-        condition = indicator("pos", (args[0] - args[1]) * (1 if op == "max" else -1))
-        then, otherwise = extreme(op, args[0], *args[2:]), extreme(op, *args[1:])
-    else:
-        condition, then, otherwise = args if op == "if" else (corner.value, ONE, ZERO)
-    return [(condition, then), (1 - condition, otherwise)]

@@ -1,172 +1,132 @@
-"""The mean, over one draw x, of x^n · exp(t·x) · (thresholds on x)."""
+"""A mean with no closed form, as an atom.
 
-from math import factorial, prod
-from typing import NamedTuple
+The atom holds its integrand with the draws renumbered from 1. So the mean of ``sigmoid(1 + z)`` is the same
+atom whichever slot z had, and such means cancel and merge like any others.
+"""
 
-from flint import fmpq, fmpq_poly, fmpz
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy
+from flint import ctx
 
 from symrsv.core.budget import spend
-from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.bounds import signs
-from symrsv.exact.algebra.factoring import cancelled
-from symrsv.exact.algebra.functions import exp, inverse, power
-from symrsv.exact.algebra.logic import TRUE_FOR, choose, extreme, indicator
-from symrsv.exact.algebra.polynomial import (
-    INDICATORS,
-    Atom,
-    Monomial,
-    Scalar,
-    atom,
-    is_random,
-    monomial_value,
-    split,
-    total,
-)
+from symrsv.core.distributions import STANDARDS
+from symrsv.exact.algebra.bounds import FIRST_PRECISION, bounds
+from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.intervals import Interval, enclosure
+from symrsv.exact.algebra.kinds import PARAMETRIC, Kind, register
+from symrsv.exact.algebra.polynomial import Atom, Monomial, Scalar, atom, atoms_within, is_random
 from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.algebra.symbols import Known, parameter
+from symrsv.exact.noise.draws import NORMAL, draws_in, noise_in
+from symrsv.exact.noise.symbols import FIRST_BITS, Variable, mean_over
+
+INTEGRALS = ("integral", "integral in parameters")
 
 
-class NoRule(Exception):
-    """No rule takes this mean. The argument says what stands in the way."""
+@dataclass(frozen=True)
+class Integrand:
+    """An integral's tag. There, the noise does not make the atom random."""
+
+    box: Atom
+
+    def __str__(self) -> str:
+        return str(self.box.order[1])
+
+    @cached_property
+    def constant(self) -> sympy.Expr:
+        """The mean in SymPy, where it has no parameters."""
+        return _written(self.box.args[0], Writer({}, {}))
 
 
-class Threshold(NamedTuple):
-    """The indicator of ``kind`` at ``shift + slope * x``."""
-
-    kind: str
-    shift: Scalar
-    slope: Scalar
-
-
-def mean_over(x: Atom, monomial: Monomial) -> Scalar:
-    """Every factor of ``monomial`` depends on ``x``, and no indicator lies within another atom."""
-    (only, power_of_only), *others = monomial
-    if x.op == "uniform" and only is x and not others and power_of_only > -1:
-        return 1 / fmpq(power_of_only + 1)
-    n, tilt, thresholds = 0, ZERO, []
-    for factor, exponent in monomial:
-        if factor is x and type(exponent) is int and exponent > 0:
-            n = exponent
-        elif factor.op == "exp":
-            tilt += _line(factor, x)[1] * exponent
-        elif factor.op in INDICATORS:
-            thresholds.append(Threshold(factor.op, *_line(factor, x)))
-        else:
-            return _bounded_count(x, monomial, factor)
-    tilt = cancelled(tilt)
-    spend(20 * (n + 1))
-    if x.op in ("uniform", "gamma"):
-        return _continuous(x, n, tilt, thresholds)
-    if not thresholds:
-        return _count_moment(x, n, tilt)
-    # Past the last threshold the indicators are constant, so finitely many terms correct the plain moment.
-    head = _values_up_to_thresholds(x, thresholds)
-    tail = prod((1 if t.slope > 0 else -1) in TRUE_FOR[t.kind] for t in thresholds)
-    corrections = (
-        _poisson(x, k) * (substitute([monomial_value(monomial)], {x: k})[0] - tail * k**n * exp(tilt * k))
-        for k in head
-    )
-    return total(corrections) + tail * _count_moment(x, n, tilt)
+def independent_parts(monomial: Monomial) -> list[Monomial]:
+    """The factors with noise, in groups that share none."""
+    masks: list[int] = []
+    for item in monomial:
+        if own := noise_in([item]):
+            masks = [mask for mask in masks if not mask & own] + [own | sum(m for m in masks if m & own)]
+    return [tuple(item for item in monomial if noise_in([item]) & mask) for mask in masks]
 
 
-def _line(factor: Atom, x: Atom) -> tuple[Scalar, Scalar]:
-    """The shift and slope of the atom's argument."""
-    parts = split(factor.args[0], lambda inner: inner.slots >> x.slots.bit_length() - 1 & 1)
-    if not parts.keys() <= {(), ((x, 1),)}:
-        raise NoRule(factor)
-    return parts.get((), ZERO), parts[((x, 1),)]
+def renumbered(value: Scalar) -> Scalar:
+    """The value with its draws on the slots 1, 2, and so on."""
+    new: dict[Atom, Scalar] = {}
+    for slot, old in enumerate(draws_in(value), start=1):
+        new[old] = atom(old.op, *substitute(old.args, new), slot=slot).value
+    return substitute([value], new)[0]
 
 
-def _values_up_to_thresholds(x: Atom, thresholds: list[Threshold]) -> list[fmpq]:
-    if x.op != "Poisson" or any(type(number) is not fmpq for t in thresholds for number in t[1:]):
-        raise NoRule(x)
-    last = int(max(-t.shift / t.slope for t in thresholds).floor())
-    spend(max(last, 0) * (100 + last / 10))
-    return [fmpq(k) for k in range(last + 1)]
+def integral(integrand: Scalar) -> Atom:
+    """The mean of a renumbered value, in which no two draws share a slot."""
+    box = atom("box", integrand)
+    within = atoms_within([integrand], lambda factor: factor.flags & PARAMETRIC)
+    parameters = [inner.value for inner in within if inner.op == "parameter"]
+    made = atom(INTEGRALS[bool(within)], *parameters, tag=Integrand(box))
+    made.size = box.size + 4  # the writer weighs forms by the sizes of their atoms
+    return made
 
 
-def _bounded_count(x: Atom, monomial: Monomial, obstacle: Atom) -> Scalar:
-    """Any function of a Poisson count, where a threshold leaves finitely many values."""
-    for factor, _ in monomial:
-        if factor.op == "zero":
-            head = _values_up_to_thresholds(x, [Threshold("zero", *_line(factor, x))])
-            return total(
-                _poisson(x, k) * substitute([monomial_value(monomial)], {x: k})[0] for k in head[-1:]
-            )
-    raise NoRule(obstacle)
+def _variable_names(draws: Sequence[Atom], taken: set[str]) -> Iterator[str]:
+    def letters(draw: Atom) -> str:
+        standard = STANDARDS[draw.op]
+        if standard.kind != "continuous":
+            return "kjn"
+        return "zwv" if draw.op == NORMAL else "uvw" if standard.is_flat else "xyt"
+
+    counts, seen = Counter(map(letters, draws)), Counter[str]()
+    for choices in map(letters, draws):
+        seen[choices] += 1
+        ending = str(seen[choices]) if counts[choices] > 1 else ""
+        while not (free := [letter + ending for letter in choices if letter + ending not in taken]):
+            ending += "0"
+        taken.add(free[0])
+        yield free[0]
 
 
-def _poisson(x: Atom, k: fmpq) -> Scalar:
-    (rate,) = x.args
-    return exp(-rate) * rate ** int(k) * fmpq(1, factorial(int(k)))
+def _written(integrand: Scalar, write: Writer) -> sympy.Expr:
+    spend(500)
+    draws = draws_in(integrand)
+    named = atoms_within([integrand], lambda factor: factor.flags & PARAMETRIC)
+    taken = {*write.symbols, *(str(inner.tag) for inner in named if inner.op in ("parameter", "call"))}
+    names = dict(zip(draws, _variable_names(draws, taken), strict=True))
+    as_symbols = {draw: parameter(Known(name)) for draw, name in names.items()}
+    body, variables = write(_replaced(integrand, as_symbols)), []
+    for draw, name in names.items():
+        standard, symbol = STANDARDS[draw.op], write.symbol(name)
+        shape = [write(_replaced(arg, as_symbols)) for arg in draw.args]
+        body *= standard.density(symbol, *shape)
+        low, high = map(sympy.S, standard.support(*shape))
+        variables.append(Variable(symbol, low, high, is_discrete=standard.kind != "continuous"))
+    return mean_over(body, variables)
 
 
-def _count_moment(x: Atom, n: int, tilt: Scalar) -> Scalar:
-    if x.op == "DiscreteUniform" and not tilt:
-        # Faulhaber's sum of powers, which the number of values divides.
-        coefficients = fmpq_poly.bernoulli_poly(n + 1).coeffs()[1:]
-        return total(x.args[0] ** k * (c / (n + 1)) for k, c in enumerate(coefficients))
-    if x.op == "Poisson":
-        tilted = x.args[0] * exp(tilt)
-        falling = [tilted**k * exp(tilted - x.args[0]) for k in range(n + 1)]
-    elif x.op == "Binomial":
-        trials, p = x.args
-        tilted = p * exp(tilt)
-        falling = [
-            prod(trials - i for i in range(k)) * tilted**k * power(1 - p + tilted, trials - k)
-            for k in range(n + 1)
-        ]
-    else:
-        raise NoRule(x)
-    return total(moment * fmpq(fmpz.stirling_s2(n, k)) for k, moment in enumerate(falling))
+def _replaced(value: Scalar, symbols: dict[Atom, Scalar]) -> Scalar:
+    return substitute([value], symbols)[0] if is_random(value) else value
 
 
-def _continuous(x: Atom, n: int, tilt: Scalar, thresholds: list[Threshold]) -> Scalar:
-    # A random slope might be 0, where the formulas below divide by it.
-    if is_random(tilt) or any(is_random(t.slope) for t in thresholds):
-        raise NoRule(x)
-    if any(t.kind == "zero" for t in thresholds):
-        return ZERO
-    if x.op == "uniform":
-        return _between(x, n, tilt, thresholds, [ZERO], [ONE])
-    (shape,) = x.args
-    if not thresholds and -1 in signs(tilt - 1):
-        moment = prod((shape + i for i in range(n)), start=ONE)
-        return _if_finite(tilt - 1, moment * power(1 - tilt, -shape - n))
-    if type(shape) is not fmpq or shape.q != 1:
-        raise NoRule(x)
-    spend(100 * int(shape))
-    return _between(x, n + int(shape) - 1, tilt - 1, thresholds, [ZERO], []) * fmpq(
-        1, factorial(int(shape) - 1)
-    )
+def _bounds(factor: Atom, _: list[Interval]) -> Interval:
+    """A mean lies within its integrand's range. Only where that leaves a sign open is it worked out."""
+    rough = bounds(factor.tag.box.args[0])
+    if factor.flags & PARAMETRIC or ctx.prec <= FIRST_PRECISION:
+        return rough
+    return rough & enclosure(factor.tag.constant.estimate(FIRST_BITS))
 
 
-def _if_finite(growth: Scalar, value: Scalar) -> Scalar:
-    """``value``, the integral up to infinity of something that grows as exp(growth·x)."""
-    return choose(indicator("pos", -growth), value, atom("undefined").value)
+def _write(factor: Atom, write: Writer) -> sympy.Expr:
+    return _written(factor.tag.box.args[0], write)
 
 
-def _between(
-    x: Atom, n: int, tilt: Scalar, thresholds: list[Threshold], lows: list[Scalar], highs: list[Scalar]
-) -> Scalar:
-    """The integral of x^n·exp(tilt·x) above all ``lows``, below all ``highs``, and within the thresholds."""
-    if thresholds:
-        (_, shift, slope), *others = thresholds
-        point, rising = -shift * inverse(slope), indicator("nonneg", slope)
-        above = _between(x, n, tilt, others, [*lows, point], highs) if rising else ZERO
-        below = _between(x, n, tilt, others, lows, [*highs, point]) if rising != 1 else ZERO
-        return choose(rising, above, below)
-
-    def primitive(end: Scalar) -> Scalar:
-        if not tilt:
-            return end ** (n + 1) * fmpq(1, n + 1)
-        scale = inverse(tilt)
-        series = (end ** (n - k) * (-scale) ** k * (factorial(n) // factorial(n - k)) for k in range(n + 1))
-        return total(series) * scale * exp(tilt * end)
-
-    low = extreme("max", *lows)
-    if not highs and -1 not in signs(tilt):
-        # A bounded range is the difference of two unbounded ones, so this may yet cancel.
-        return atom("infinite", tilt, tag=(x.slot, n)).value - primitive(low)
-    if not highs:
-        return _if_finite(tilt, -primitive(low))
-    return primitive(extreme("max", low, extreme("min", *highs))) - primitive(low)
+register(INTEGRALS[0], Kind(bounds=_bounds, write=_write))
+register(INTEGRALS[1], Kind(PARAMETRIC, bounds=_bounds, write=_write))
+# A sum that is averaged as one, because its terms have no means of their own.
+register(
+    "whole",
+    Kind(
+        bounds=lambda _, args: args[0],
+        rebuild=lambda _, args: atom("whole", *args).value if is_random(args[0]) else args[0],
+        write=lambda factor, write: write(factor.args[0]),
+    ),
+)

@@ -1,0 +1,325 @@
+"""The mean, over one draw x that is not normal, of x^p · log(x)^m · exp(t·x) · (thresholds on x).
+
+Thresholds leave an interval of x, and the mean is the difference of the definition's partial moment between
+its ends. For an exponential x, ``exp(2*x)*(x < 1)`` is held as exp(2x) - exp(2x)·[x >= 1]. Each term is
+infinite, so each gets the same atom for its infinite part, and those cancel.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from math import comb, inf, perm, prod
+from typing import NamedTuple
+
+from flint import fmpq
+
+from symrsv.core.budget import spend
+from symrsv.core.distributions import STANDARDS
+from symrsv.core.terms import ONE, ZERO
+from symrsv.exact.algebra.factoring import cancelled
+from symrsv.exact.algebra.functions import exp, inverse, log, power
+from symrsv.exact.algebra.kinds import Kind, register
+from symrsv.exact.algebra.logic import TRUE_FOR, choose, equal, extreme, indicator
+from symrsv.exact.algebra.polynomial import (
+    INDICATORS,
+    Atom,
+    Monomial,
+    Poly,
+    Scalar,
+    as_atom,
+    atom,
+    is_random,
+    monomial_value,
+    rational,
+    split,
+    total,
+)
+from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.algebra.signs import signs
+from symrsv.exact.noise.draws import NoRule
+from symrsv.exact.noise.formulas import formula, formula_range, literal
+
+Watch = Callable[[Sequence[Scalar]], None]
+"""Told the slopes of each threshold on continuous noise, which the rules take not to be all 0."""
+
+_LONGEST_HEAD = 1000
+"""Past so many values below a count's threshold, a `Sum` is easier to read than its terms, and quicker."""
+
+INFINITE = 1 << 16
+"""The flag of an atom that holds an infinite part. It is clear of the algebra's own flags."""
+
+register("infinite", Kind(INFINITE, rebuild=lambda old, args: infinite_part(args[0], old.tag)))
+
+
+def infinite_part(condition: Scalar, source: Hashable) -> Scalar:
+    """What is infinite where the truth value ``condition`` holds, and otherwise 0."""
+    return atom("infinite", condition, tag=source).value if condition else ZERO
+
+
+class Line(NamedTuple):
+    """``shift + slope * x``"""
+
+    shift: Scalar
+    slope: Scalar
+
+    def at(self, x: Scalar) -> Scalar:
+        return self.shift + self.slope * x
+
+
+_ITSELF, _MIRRORED = Line(ZERO, ONE), Line(ONE, -ONE)
+
+
+@dataclass
+class _Product:
+    """A monomial's factors, sorted by what they do with the draw."""
+
+    tilt: Scalar = ZERO
+    powers: dict[Line, Scalar] = field(default_factory=dict)
+    logs: dict[Line, int] = field(default_factory=dict)
+    thresholds: list[tuple[str, Line]] = field(default_factory=list)
+    sign: int = 1
+
+    @property
+    def power(self) -> Scalar:
+        return self.powers.get(_ITSELF, ZERO)
+
+    @property
+    def lines(self) -> set[Line]:
+        """The linear functions of x that have a logarithm, or a power that is no natural number."""
+        return {
+            *self.logs,
+            *(line for line, p in self.powers.items() if line != _ITSELF or not _is_natural(p)),
+        }
+
+    def raise_to(self, line: Line, exponent: Scalar) -> None:
+        self.powers[line] = self.powers.get(line, ZERO) + exponent
+
+
+def mean_over(x: Atom, monomial: Monomial, watch: Watch) -> Scalar:
+    """Every factor of ``monomial`` depends on ``x``, and no indicator lies within another atom."""
+    standard = STANDARDS[x.op]
+    if standard.kind != "continuous":
+        return _discrete_mean(x, monomial)
+    product = _sorted_factors(x, monomial)
+    slopes = [line.slope for _, line in product.thresholds]
+    # A random slope or tilt might be 0, where the formulas divide by it.
+    if any(is_random(slope) and 0 in signs(slope) for slope in slopes):
+        raise NoRule
+    if (slopes or standard.is_flat) and any(
+        map(is_random, [product.tilt, *x.args, *product.powers.values()])
+    ):
+        raise NoRule
+    for slope in slopes:
+        watch([slope])
+    if any(kind == "zero" for kind, _ in product.thresholds):
+        return ZERO
+    if (
+        standard.is_flat
+        and len(product.lines) == 1
+        and (product.lines == {_ITSELF} or _is_natural(product.power))
+    ):
+        primitive = _flat_primitive(x, product)
+    elif product.lines <= {_ITSELF}:
+        primitive = _primitive(x, product)
+    else:
+        return _mirrored_moment(x, product) * product.sign
+    ends: list[Scalar | None] = [
+        None if end in (inf, -inf) else fmpq(end) for end in standard.support(*x.args)
+    ]
+    return _between(primitive, [line for _, line in product.thresholds], ends) * product.sign
+
+
+def _is_natural(exponent: Scalar) -> bool:
+    return type(exponent) is not Poly and exponent.q == 1 and exponent >= 0
+
+
+def _line(value: Scalar, x: Atom) -> Line:
+    parts = split(value, lambda inner: inner.slots >> x.slots.bit_length() - 1 & 1)
+    if not parts.keys() <= {(), ((x, 1),)}:
+        raise NoRule
+    return Line(parts.get((), ZERO), parts[((x, 1),)])
+
+
+def _positive_line(value: Scalar, x: Atom) -> Line:
+    line = _line(value, x)
+    if signs(value) != {1} or is_random(line.shift) or is_random(line.slope):
+        raise NoRule
+    return line
+
+
+def _sorted_factors(x: Atom, monomial: Monomial) -> _Product:
+    product = _Product()
+    for factor, exponent in monomial:
+        if factor is x:
+            product.raise_to(_ITSELF, fmpq(exponent))
+        elif factor.op in INDICATORS:
+            product.thresholds.append((factor.op, _line(factor.args[0], x)))
+        elif factor.op == "exp":
+            ((inside, scale),) = split(
+                factor.args[0], lambda f: f.slots >> x.slots.bit_length() - 1 & 1
+            ).items()
+            inner = as_atom(monomial_value(inside))
+            if inner and inner.op == "log":
+                product.raise_to(_positive_line(inner.args[0], x), scale * exponent)
+            else:
+                product.tilt += _line(factor.args[0], x).slope * exponent
+        elif factor.op == "log" and type(exponent) is int and exponent > 0:
+            product.logs[_positive_line(factor.args[0], x)] = exponent
+        elif factor.op == "base":
+            side = -1 if type(exponent) is int and signs(factor.args[0]) == {-1} else 1
+            product.sign *= -1 if side < 0 and int(exponent) % 2 else 1
+            product.raise_to(_positive_line(factor.args[0] * side, x), fmpq(exponent))
+        else:
+            raise NoRule
+    product.tilt = cancelled(product.tilt)
+    if _ITSELF in product.lines and signs(x.value) != {1}:
+        raise NoRule
+    if _is_natural(product.power):
+        spend(20 * (int(product.power) + 1) ** 1.5)
+    return product
+
+
+Primitive = Callable[[Scalar | None, int], Scalar]
+"""An antiderivative, at the lower (0) or upper (1) end of an interval. An infinite end is None."""
+
+
+def _between(primitive: Primitive, thresholds: list[Line], support: list[Scalar | None]) -> Scalar:
+    """The integral over the part of the support where all the thresholds are positive."""
+    least, most = support
+
+    def within(point: Scalar) -> Scalar:
+        point = point if least is None else extreme("max", least, point)
+        return point if most is None else extreme("min", most, point)
+
+    def integral(pending: list[Line], lows: list[Scalar], highs: list[Scalar]) -> Scalar:
+        if pending:
+            (shift, slope), *others = pending
+            point, rising = -shift * inverse(slope), indicator("nonneg", slope)
+            above = integral(others, [*lows, point], highs) if rising else ZERO
+            below = integral(others, lows, [*highs, point]) if rising != 1 else ZERO
+            return choose(rising, above, below)
+        low = within(extreme("max", *lows)) if lows else least
+        high = within(extreme("max", *lows, extreme("min", *highs))) if highs else most
+        return ZERO if low == high and low is not None else primitive(high, 1) - primitive(low, 0)
+
+    return integral(thresholds, [], [])
+
+
+def _primitive(x: Atom, product: _Product) -> Primitive:
+    standard, logs = STANDARDS[x.op], product.logs.get(_ITSELF, 0)
+    least, most = standard.support(*x.args)
+    exponents = literal(product.power), literal(product.tilt)
+
+    def primitive(end: Scalar | None, side: int) -> Scalar:
+        if (end is None and side == 0) or end == least:
+            return _infinite_at(x, product, 0)
+        if end is not None and end != most:
+            return formula(standard, "partial_moment", end, *exponents, shape=x.args, logs=(0, logs))
+        beyond = _infinite_at(x, product, 1)
+        if (part := as_atom(beyond)) and part.args[0] == 1:
+            return beyond
+        return beyond + formula(standard, "moment", *exponents, shape=x.args, logs=(logs,))
+
+    return primitive
+
+
+def _infinite_at(x: Atom, product: _Product, side: int) -> Scalar:
+    """The part of the moment that may be infinite at the support's lower (0) or upper (1) end."""
+    standard, outward = STANDARDS[x.op], 2 * side - 1
+    if standard.support(*x.args)[side] not in (inf, -inf):
+        if side or _is_natural(product.power):
+            return ZERO
+        limit, growth = formula_range(standard, "powers", x.args)[0], product.power
+    elif product.tilt:
+        limit, growth = formula_range(standard, "tilts", x.args)[side], product.tilt
+    else:
+        limit, growth, outward = formula_range(standard, "powers", x.args)[1], product.power, 1
+    condition = ZERO if limit is None else indicator("nonneg", (growth - limit) * outward)
+    if is_random(condition):
+        raise NoRule
+    return infinite_part(condition, (x.order[1], side, product.power, product.tilt, *product.logs.values()))
+
+
+def _flat_primitive(x: Atom, product: _Product) -> Primitive:
+    """For a uniform x, by taking the one line y that has a logarithm or a root as the variable."""
+    (line,) = product.lines
+    if product.tilt:
+        raise NoRule
+    exponent, logs = product.powers.get(line, ZERO), product.logs.get(line, 0)
+    degree = 0 if line == _ITSELF else int(product.power)
+
+    def of_power(y: Scalar, p: Scalar) -> Scalar:
+        """Of y^p·log(y)^logs."""
+        beyond = infinite_part(equal(y, ZERO) * indicator("nonneg", -1 - p), (x.order[1], line, p, logs))
+        if not y:
+            return beyond
+        if p == -1:
+            return beyond + log(y) ** (logs + 1) * fmpq(1, logs + 1)
+        scale = inverse(p + 1)
+        series = (log(y) ** (logs - k) * (-scale) ** k * perm(logs, k) for k in range(logs + 1))
+        return beyond + power(y, p + 1) * scale * total(series)
+
+    def primitive(end: Scalar | None, side: int) -> Scalar:
+        assert end is not None
+        if is_random(end) and 0 in signs(line.at(end)):
+            raise NoRule
+        terms = (
+            of_power(line.at(end), exponent + k) * (-line.shift) ** (degree - k) * comb(degree, k)
+            for k in range(degree + 1)
+        )
+        return total(terms) * power(line.slope, -degree - 1)
+
+    return primitive
+
+
+def _mirrored_moment(x: Atom, product: _Product) -> Scalar:
+    """Powers and logarithms of both x and 1 - x."""
+    standard = STANDARDS[x.op]
+    if product.tilt or product.thresholds or not product.lines <= {_ITSELF, _MIRRORED}:
+        raise NoRule
+    exponents, beyond = [product.power, product.powers.get(_MIRRORED, ZERO)], []
+    logs = product.logs.get(_ITSELF, 0), product.logs.get(_MIRRORED, 0)
+    for side, shape in enumerate([x.args, x.args[::-1]]):
+        least = formula_range(standard, "powers", shape)[0]
+        condition = ZERO if least is None else indicator("nonneg", least - exponents[side])
+        if is_random(condition):
+            raise NoRule
+        beyond.append(infinite_part(condition, (x.order[1], side, *exponents, *logs)))
+        if condition == 1:
+            return beyond[-1]
+    return total(beyond) + formula(
+        standard, "mirrored_moment", *map(literal, exponents), shape=x.args, logs=logs
+    )
+
+
+def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
+    standard = STANDARDS[x.op]
+
+    def weighted(k: fmpq, value: Scalar) -> Scalar:
+        return formula(standard, "density", rational(k), shape=x.args) * substitute([value], {x: k})[0]
+
+    for factor, _ in monomial:
+        if factor.op == "zero":  # it leaves one value, at which any other factor is known
+            values = _values_up_to(x, [_line(factor.args[0], x)])
+            return total(weighted(k, monomial_value(monomial)) for k in values[-1:])
+    product = _sorted_factors(x, monomial)
+    if product.lines:
+        raise NoRule
+    whole = _primitive(x, product)
+    if not product.thresholds:
+        return whole(None, 1)
+    # Past the last threshold the indicators are constant, so finitely many terms correct the plain moment.
+    head = _values_up_to(x, [line for _, line in product.thresholds])
+    tail = prod(signs(line.slope) <= TRUE_FOR[kind] for kind, line in product.thresholds)
+    correction = monomial_value(monomial) - x.value ** int(product.power) * exp(product.tilt * x.value) * tail
+    return total(weighted(k, correction) for k in head) + (whole(None, 1) if tail else ZERO)
+
+
+def _values_up_to(x: Atom, thresholds: list[Line]) -> list[fmpq]:
+    """The values of a count up to the last of these lines' roots, which must be numbers."""
+    roots = [-shift * inverse(slope) for shift, slope in thresholds if type(slope) is not Poly]
+    numbers = [root for root in roots if type(root) is not Poly]
+    if STANDARDS[x.op].kind != "count" or len(numbers) < len(thresholds) or max(numbers) > _LONGEST_HEAD:
+        raise NoRule
+    last = int(max(numbers).floor())
+    spend(max(last, 0) * (100 + last / 10))
+    return [fmpq(k) for k in range(last + 1)]

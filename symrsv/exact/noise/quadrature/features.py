@@ -1,0 +1,97 @@
+"""The parts of an integrand whose zeros and extremes are where something happens.
+
+In ``log(z)*Max(z - 1, 0)*sigmoid(100*z)`` the features are z, at whose zero the logarithm is singular, z - 1,
+at whose zero there is a corner, and 100·z, at whose zero the sigmoid is steep.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import combinations
+from math import inf
+
+import sympy
+from sympy import Expr
+
+from symrsv.core.functions import of_class
+from symrsv.core.functions.normal import phi
+
+
+class Effect(IntEnum):
+    """What may happen at a feature's zero."""
+
+    BEND = 0
+    """The integrand is smooth, but may change quickly."""
+    BREAK = 1
+    """A corner or a jump."""
+    POLE = 2
+    """It may be infinite or undefined."""
+
+
+def features(body: Expr) -> dict[Expr, Effect]:
+    found: dict[Expr, Effect] = {}
+    seen: set[sympy.Basic] = set()
+    pending = [body]
+    while pending:
+        part = pending.pop()
+        if part not in seen and part.args:
+            seen.add(part)
+            pending += part.args
+            for feature, effect in _own_features(part):
+                if feature.free_symbols:
+                    found[feature] = max(effect, found.get(feature, effect))
+    return found
+
+
+def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
+    if isinstance(part, sympy.Rel):
+        yield part.lhs - part.rhs, Effect.BREAK
+    elif part.is_Pow and not (part.exp.is_Integer and part.exp > 0):
+        yield from (
+            (factor, Effect.POLE) for factor in sympy.Mul.make_args(part.base) if not _is_positive(factor)
+        )
+        yield part.exp, Effect.BEND
+    elif isinstance(part, sympy.Min | sympy.Max):
+        yield from ((left - right, Effect.BREAK) for left, right in combinations(part.args, 2))
+    elif part.is_Function and (definition := of_class(type(part))):
+        effect = Effect.BEND if definition.shape == "smooth" else Effect.BREAK
+        yield from ((arg, effect) for arg in part.args)
+        if definition.domain is None or definition.condition:
+            yield part, Effect.POLE  # such as tan, which changes sign at its poles
+        for end in definition.domain[:2] if definition.domain else ():
+            if end not in (inf, -inf):
+                yield part.args[0] - end, Effect.POLE
+
+
+def _is_positive(factor: Expr) -> bool:
+    return isinstance(factor, sympy.exp | phi)
+
+
+def degree(expr: sympy.Basic, x: sympy.Symbol) -> float:
+    """As a polynomial in x. It is infinite for anything else."""
+    if expr == x:
+        return 1
+    degrees = [degree(arg, x) for arg in expr.args]
+    if not any(degrees):
+        return 0
+    if expr.is_Add or expr.is_Mul:
+        return max(degrees) if expr.is_Add else sum(degrees)
+    return degrees[0] * int(expr.exp) if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0 else inf
+
+
+def weight_and_rest(body: Expr) -> tuple[list[Expr], Expr]:
+    """The positive factors that may overflow or underflow, as a density's do, and the others' product."""
+
+    def is_weight(factor: Expr) -> bool:
+        if factor.is_Pow:
+            # Where a power that need not be whole is defined, its base is positive.
+            return is_weight(factor.base) or (factor.exp.is_integer is not True and _is_plain(factor))
+        if isinstance(factor, sympy.gamma | sympy.factorial):
+            return True
+        return _is_positive(factor) or (factor.is_Rational and factor > 0)
+
+    factors = sympy.Mul.make_args(body)
+    return [f for f in factors if is_weight(f)], sympy.Mul(*(f for f in factors if not is_weight(f)))
+
+
+def _is_plain(power: Expr) -> bool:
+    return not (power.base.is_number and power.base.is_negative)
