@@ -101,7 +101,7 @@ def split_quadratic(value: Scalar, within: Sequence[Atom]) -> Scalar | None:
 
 
 def split_at_range(value: Scalar, within: Sequence[Atom]) -> tuple[Scalar, Scalar, Scalar] | None:
-    """For a threshold such as exp(z) > k: whether k is in the function's range, and the value if so and if not."""
+    """For a threshold like exp(z) > k: whether k is in the function's range, then each case's value."""
     for test in within:
         form = as_monotone(test.args[0]) if test.op in INDICATORS else None
         if form is None or signs(form.scale) not in ({1}, {-1}):
