@@ -1,5 +1,6 @@
 from . import effects as effects
 from . import examples as examples
+from .analysis.claims import Verdict as Verdict
 from .analysis.claims import dags as dags
 from .analysis.claims import prove as prove
 from .analysis.claims import prove_for_graphs as prove_for_graphs

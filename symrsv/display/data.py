@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import sympy
 
+from symrsv.core.decimals import exact_decimal
 from symrsv.core.deferred import Deferred
 from symrsv.core.inputs import optional_module
 from symrsv.core.table import Table
 from symrsv.display.cells import Cell, record
 from symrsv.display.formulas import exact_text
-from symrsv.display.numbers import exact_decimal
 
 if TYPE_CHECKING:
     import pandas as pd

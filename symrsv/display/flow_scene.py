@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import sympy
 
+from symrsv.core.decimals import decimal_text, measured_text
 from symrsv.core.floats import as_float, enclosure
 from symrsv.core.latex import width
 from symrsv.display.flows import Entry, entries
 from symrsv.display.formulas import Shown, shown
-from symrsv.display.numbers import decimal_text, measured_text
 from symrsv.display.scenes import (
     DIGITS,
     FAINT,

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy
 from flint import arb
 
+from symrsv.core.decimals import decimal_text, measured_text
 from symrsv.core.floats import as_float, enclosure
 from symrsv.core.names import quote
 from symrsv.core.table import Table
 from symrsv.display.data import json_value
 from symrsv.display.formulas import Value
-from symrsv.display.numbers import decimal_text, measured_text
 from symrsv.model.captions import change_text, listed_edges, quantity, title
 from symrsv.model.problem import RATIO_SCALES, Edge
 

@@ -11,11 +11,11 @@ from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 from symrsv.core.budget import count
+from symrsv.core.decimals import DIGITS, decimal_text
 from symrsv.core.deferred import Deferred, written
 from symrsv.core.floats import enclosure
 from symrsv.core.names import quote
 from symrsv.core.symbols import CategoryName
-from symrsv.display.numbers import DIGITS, decimal_text
 from symrsv.display.shortening import SIZE, Omitted, cut, fits, rebuilt
 from symrsv.errors import TooLarge
 

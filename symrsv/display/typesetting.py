@@ -13,11 +13,11 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
+from symrsv.core.decimals import DIGITS
 from symrsv.core.distributions import Noise
 from symrsv.core.latex import latex_name, latex_words, width
 from symrsv.core.symbols import CategoryName
 from symrsv.display.formulas import ForPeople, Shown, Value, is_negative, ordered_terms, shown
-from symrsv.display.numbers import DIGITS
 from symrsv.display.shortening import Omitted
 
 _TIMES = r"\,\allowbreak "

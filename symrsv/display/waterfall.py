@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from matplotlib.transforms import offset_copy
 
+from symrsv.core.decimals import decimal_text
 from symrsv.core.floats import as_float
 from symrsv.display.figures import Label, Picture
 from symrsv.display.flows import Entry, entries
-from symrsv.display.numbers import decimal_text
 from symrsv.display.scenes import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE
 from symrsv.errors import NotApplicable
 from symrsv.model.captions import quantity, title

@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
+from symrsv.core.decimals import exact_decimal
 from symrsv.core.latex import latex_name
 from symrsv.core.names import quote
 from symrsv.core.symbols import CategoryName
 from symrsv.core.table import Table, Tabular
 from symrsv.display.formulas import exact_text, value_text
-from symrsv.display.numbers import exact_decimal
 from symrsv.display.table import render
 from tests.display.flows import ODD_NAMES, a, b, triangle
 

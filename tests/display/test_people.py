@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import symrsv as sr
+from symrsv.core.decimals import decimal_text
 from symrsv.display.formulas import value_text
-from symrsv.display.numbers import decimal_text
 from symrsv.display.shortening import SIZE, abbreviate
 from symrsv.display.table import render
 from symrsv.model.flow import Intervals
