@@ -44,7 +44,7 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.symbols import Known, label, parameter, undefined_call
-from symrsv.exact.noise.law import Law, no_closed_form
+from symrsv.exact.noise.law import Law
 
 Value = Any
 """A scalar, or for a vector node a tuple of them."""
@@ -237,18 +237,13 @@ class Compiler:
             return
         if type(fault) is not Poly and not self.guards:
             raise Undefined(reason)
+        where = all_of(self.guards)
         cases = [fault] if type(fault) is Poly and not is_random(fault) else _coin_cases(fault)
-        if cases is None:
-            try:
-                cases = list(self.law.distribution(fault, where=all_of(self.guards)))
-            except NoClosedForm:
-                if not flags_of(fault) & PARAMETRIC:
-                    raise no_closed_form(f"There is no exact way to rule out that {reason}") from None
-        for case in filter(None, cases or ()):
-            if type(case) is fmpq:
-                raise Undefined(reason + (", for some values of the noise" if is_random(fault) else ""))
-            if not any(map(is_random, self.guards)):
-                self.law.assumed[all_of([case, *self.guards])] = reason
+        if cases is not None and not is_random(where):
+            for case in cases:
+                self.law.assume(all_of([case, where]), reason)
+        elif (cases is None or any(cases)) and self.law.can_happen(fault, where, reason):
+            raise Undefined(reason + (", for some values of the noise" if is_random(fault) else ""))
         self.harmless.add(key)
 
 

@@ -15,10 +15,10 @@ from symrsv.core.budget import count, foresee, spend
 from symrsv.core.functions.elementary import EXP
 from symrsv.core.precision import working_precision
 from symrsv.core.symbols import CategoryName
-from symrsv.errors import NoClosedForm, TooLarge
+from symrsv.errors import TooLarge
 from symrsv.exact.algebra.bounds import FIRST_PRECISION
 from symrsv.exact.algebra.forms import Factors, Form, Product
-from symrsv.exact.algebra.kinds import KINDS, PARAMETRIC, Kind
+from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
     Atom,
@@ -135,7 +135,8 @@ class Writer:
             args = (args[0] * (-1 if self.shortest.layout.is_unusual(args[0]) else 1),)
             args = (min(args[0], -args[0], key=lambda arg: self.shortest(arg).length + 2 * (arg != args[0])),)
         written = [*map(self, args)]
-        if not isinstance(function.form, type):
+        # SymPy's incomplete beta functions take no options.
+        if not isinstance(function.form, type) or function.form in (sympy.betainc, sympy.betainc_regularized):
             return function.form(*written)
         # The algebra has found a constant's special values, and what min and max can drop.
         may_simplify = factor.flags & PARAMETRIC and len(args) == 1 and factor.order[0] < _SHALLOW
@@ -205,29 +206,6 @@ def _piecewise(
         if is_shallow and not condition.has(sympy.Piecewise)
         else _unsimplified(*pieces)
     )
-
-
-def _no_quantile(factor: Atom, write: Writer) -> sympy.Expr:
-    raise NoClosedForm("The quantile has no closed form. Use `estimate` (--estimate on the command line).")
-
-
-# Until the draws register themselves.
-for _op, _kind in {
-    "Bernoulli": Kind(
-        binary=True,
-        rebuild=lambda old, args: args[0] if args[0] in (0, 1) else atom(old.op, *args, slot=old.slot).value,
-    ),
-    "uniform": Kind(positive=True, bounds=lambda *_: (0, 1)),
-    "gamma": Kind(positive=True),
-    "Poisson": Kind(whole=True, bounds=lambda *_: (0, float("inf"))),
-    "Binomial": Kind(whole=True, bounds=lambda _, args: (0, args[0].high)),
-    "DiscreteUniform": Kind(whole=True, bounds=lambda _, args: (0, args[0].high)),
-    "Categorical": Kind(whole=True, bounds=lambda _, args: (0, len(args) - 1)),
-    "cell": Kind(bounds=lambda a, _: a.tag[1], write=lambda a, write: write.symbol(a.tag[0])),
-    "undefined": Kind(write=lambda *_: sympy.nan),
-    "quantile": Kind(write=_no_quantile),
-}.items():
-    KINDS.setdefault(_op, _kind)
 
 
 def is_short(value: Scalar) -> bool:
