@@ -17,25 +17,6 @@ MAX_NUMBER_BITS = 1_000_000
 
 ZERO, ONE = fmpq(0), fmpq(1)
 
-# Each name with its least and greatest number of arguments.
-FUNCTIONS: dict[str, tuple[int, int | None]] = {
-    **dict.fromkeys("exp log sqrt abs floor ceil sign sin cos tan tanh erf sigmoid Phi".split(" "), (1, 1)),  # noqa: SIM905
-    "min": (2, None),
-    "max": (2, None),
-    "pi": (0, 0),
-}
-DISTRIBUTIONS: dict[str, tuple[str, ...]] = {
-    "Normal": ("mean", "sd"),
-    "LogNormal": ("mu", "sigma"),
-    "Uniform": ("low", "high"),
-    "DiscreteUniform": ("low", "high"),
-    "Bernoulli": ("p",),
-    "Binomial": ("n", "p"),
-    "Poisson": ("rate",),
-    "Exponential": ("rate",),
-    "Gamma": ("shape", "scale"),
-    "Categorical": ("p0", "p1", "..."),
-}
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
@@ -78,7 +59,7 @@ class Apply:
     - a chain of comparisons, one for each neighbouring pair, joined by spaces: ``"<"``, ``"< <="``;
     - ``and``, ``or`` and ``not``, which give 1 or 0 and stop at the first operand that decides;
     - ``if``, on (condition, then, otherwise);
-    - a key of `FUNCTIONS`;
+    - the name of a function in `symrsv.core.functions`;
     - ``vector``, a group's whole equation: its entries in order, where each may read the earlier ones.
     """
 
@@ -121,17 +102,6 @@ def is_comparison(op: str) -> bool:
 def is_logical(op: str) -> bool:
     """Whether the operation gives a truth value."""
     return is_comparison(op) or op in ("and", "or", "not")
-
-
-def arity_fault(name: str, count: int) -> str | None:
-    if name in DISTRIBUTIONS:
-        wanted = DISTRIBUTIONS[name]
-        fits = count >= 1 if name == "Categorical" else count == len(wanted)
-        return None if fits else f"Write {name}({', '.join(wanted)})."
-    least, most = FUNCTIONS[name]
-    if count == least or (most is None and count > least):
-        return None
-    return f"{name} takes {least}{'' if most is not None else ' or more'} argument{'s' * (least != 1)}."
 
 
 def check_size(bits: int) -> None:
@@ -219,7 +189,15 @@ def fold(
 
 def names(term: Term) -> tuple[str, ...]:
     """The names that the term reads, once each, in order."""
-    return tuple({part.name: None for part in walk(term) if type(part) is Name})
+    # This is `walk`, written out, since every equation passes here several times.
+    found, pending = {}, [term]
+    while pending:
+        term = pending.pop()
+        if type(term) is Name:
+            found[term.name] = True
+        elif isinstance(term, BRANCHING):
+            pending += term.args[::-1]
+    return tuple(found)
 
 
 def is_random(term: Term) -> bool:

@@ -19,14 +19,16 @@ from symrsv.model.templates import Entries, Member, Reduction, Statement
 def assemble(parsed: Sequence[Statement], statements: Statements, sizes: Mapping[str, int]) -> Statements:
     """Fill in ``statements``, which has the source and what the parser saw in passing."""
     assembly = _Assembly(statements)
+    if not any(statement.is_template for statement in parsed) and not sizes:
+        for statement in parsed:
+            assembly.add(statement)
+        return statements
     rest = assembly.settle_sizes(parsed, sizes)
-    has_families = any(statement.is_template for statement in parsed)
-    if has_families:
-        assembly.keep_text(parsed, sizes)
-        for statement in rest:
-            if statement.is_template:
-                heads = [] if statement.head is None else [statement.head]
-                assembly.expander.reserve([*heads, *statement.terms], statement.loops)
+    assembly.keep_text(parsed, sizes)
+    for statement in rest:
+        if statement.is_template:
+            heads = [] if statement.head is None else [statement.head]
+            assembly.expander.reserve([*heads, *statement.terms], statement.loops)
     for statement in rest:
         for _ in assembly.expander.each(statement.loops):
             assembly.add(statement)
@@ -42,7 +44,7 @@ class _Assembly:
         """Give a number to each name that a range or an index reads. Return the other statements."""
         counted = sorted({name for statement in parsed for name in statement.counted})
         defaults: dict[str, Statement] = {}
-        for statement in parsed if counted else ():
+        for statement in parsed:
             if statement.kind == "=" and isinstance(statement.head, Name) and not statement.loops:
                 defaults.setdefault(statement.head.name, statement)
         reads = {name: _free_names(statement.terms[0]) for name, statement in defaults.items()}

@@ -1,7 +1,7 @@
 """The expressions of the model language: tokens to terms, by precedence climbing. Nothing here runs code."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import sympy
@@ -56,11 +56,11 @@ def _power_of_ten(exponent: int) -> fmpq:
 
 
 class ExpressionParser:
-    """A place in a text's tokens, and what has been seen up to there."""
+    """A place in a statement's tokens, and what has been seen up to there."""
 
     def __init__(self, source: Source, classes: Mapping[str, sympy.FunctionClass]) -> None:
         self.source, self.classes = source, classes
-        self.tokens = tokenize(source)
+        self.tokens: list[Token] = []
         self.position = self.depth = 0
         self.functions = set(classes)
         self.decimals = False
@@ -71,6 +71,16 @@ class ExpressionParser:
         """The names that ranges and indices read."""
         self.indices: set[str] = set()
         self._open_counts = 0
+        # Terms are immutable, so a large model makes each name, number and call on numbers only once.
+        self._names: dict[str, Name] = {}
+        self._constants: dict[str, Term] = {}
+
+    def each_statement(self) -> Iterator[None]:
+        """Yield at the start of each statement that is not empty."""
+        for self.tokens in tokenize(self.source):  # noqa: B020
+            self.position = 0
+            if len(self.tokens) > 1:
+                yield
 
     @property
     def next(self) -> Token:
@@ -164,8 +174,10 @@ class ExpressionParser:
                     self.counted.add(token.text)
                 return self.name_or_member(token)
             case "number":
-                self.decimals |= not token.text.isdigit()
-                return decimal(token.text)
+                if token.text not in self._constants:
+                    self.decimals |= not token.text.isdigit()
+                    self._constants[token.text] = decimal(token.text)
+                return self._constants[token.text]
             case "(":
                 term = self.expression()
                 self.close(")")
@@ -191,7 +203,7 @@ class ExpressionParser:
     def name_or_member(self, name: Token) -> Name | Member:
         """The name that was just taken, with any indices that follow it."""
         if not self.accept("["):
-            return Name(name.text)
+            return self._names.get(name.text) or self._names.setdefault(name.text, Name(name.text))
         self.is_template = True
         indices = [self._count()]
         while self.accept(","):
@@ -247,6 +259,14 @@ class ExpressionParser:
             if not self.accept(","):
                 self.close(")")
                 break
+        if not all(type(arg) is fmpq for arg in args):
+            return self._called(head, args)
+        text = self._text_since(head)
+        if text not in self._constants:
+            self._constants[text] = self._called(head, args)
+        return self._constants[text]
+
+    def _called(self, head: Token, args: list[Term]) -> Term:
         try:
             if head.text == "log" and re.match(r"log\s*\(\s*\d+,\d", self._text_since(head)):
                 raise ModelError("This may be one number or two; before a base, put a space.")

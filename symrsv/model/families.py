@@ -147,7 +147,7 @@ class Expander:
         if isinstance(template, Member):
             name = self.name(template)
             self.offsets.setdefault(name, template.offset)
-            return self.numbers.get(name, Name(name))
+            return self.numbers[name] if name in self.numbers else Name(name)
         if isinstance(template, Reduction):
             return self._reduced(template)
         if not isinstance(template, Apply):

@@ -13,7 +13,6 @@ from symrsv.core.terms import (
     Parameter,
     Term,
     apply,
-    fold,
     walk,
     with_args,
 )
@@ -34,12 +33,10 @@ def fill_equations(nodes: Collection[str], bindings: Bindings) -> dict[str, Term
 
 
 def _count_draws(term: Term) -> int:
-    def count(part: Term, counts: list[int]) -> int:
-        if isinstance(part, Apply) and part.op == "if":
-            return counts[0] + max(counts[1:])
-        return sum(counts) + isinstance(part, Draw)
-
-    return fold(term, count) if any(type(part) is Draw for part in walk(term)) else 0
+    counts = [_count_draws(arg) if isinstance(arg, BRANCHING) else 0 for arg in getattr(term, "args", ())]
+    if isinstance(term, Apply) and term.op == "if":
+        return counts[0] + max(counts[1:])
+    return sum(counts) + isinstance(term, Draw)
 
 
 class _Filler:

@@ -25,6 +25,7 @@ from symrsv.model.vocabulary import RESERVED
 Classes = Mapping[str, sympy.FunctionClass]
 Item = TypeVar("Item")
 
+_NO_NAMES = frozenset[str]()
 _NO_CLASSES: Classes = MappingProxyType({})
 
 
@@ -42,10 +43,15 @@ def parse_model(
 def parse_expression(text: str, what: str, classes: Classes = _NO_CLASSES) -> tuple[Term, bool]:
     """One expression, called ``what`` in errors, and whether it has decimals."""
     parser = ExpressionParser(Source(normalise(text).strip(), what), classes)
-    term = parser.whole_expression()
-    parser.close("end")
-    if any(token.kind != "end" for token in parser.tokens[parser.position :]):
-        raise parser.error("Give one expression only.")
+    terms: list[Term] = []
+    for _ in parser.each_statement():
+        if terms:
+            raise parser.error("Give one expression only.")
+        terms.append(parser.whole_expression())
+        parser.close("end")
+    if not terms:
+        raise parser.error("A value is missing.")
+    (term,) = terms
     if parser.is_template:
         expander = Expander(parser.source, {})
         expander.reserve([term], ())
@@ -66,21 +72,17 @@ def parse_assumptions(text: str) -> dict[str, Assumption]:
 class _StatementParser(ExpressionParser):
     def statements(self) -> Iterator[Statement]:
         # A function may be declared below its first call, and may hide a built-in one.
-        if "function" in self.source.text:
-            for self.position, token in enumerate(self.tokens):  # noqa: B020
-                if token[:2] == ("name", "function") and self.tokens[self.position - 1].kind == "end":
-                    self.position += 1
-                    self.functions.update(self._listed(self._function) if self.next.kind == "name" else ())
-        self.position = 0
-        while self.position < len(self.tokens):
-            if self.next.kind != "end":
-                yield self._statement()
+        for _ in self.each_statement() if "function" in self.source.text else ():
+            if self._name().text == "function" and self.next.kind == "name":
+                self.functions.update(self._listed(self._function))
+        for _ in self.each_statement():
+            yield self._statement()
             self.close("end")
 
     def _statement(self) -> Statement:
         self.is_template, self.counted, self.indices = False, set(), set()
         first = self._name()
-        statement = Statement("=", None, (), (), first.offset, first.offset, False, frozenset())
+        statement = Statement("=", None, (), (), first.offset, first.offset, False, _NO_NAMES)
         match first.text, self.next.kind:
             case "function", "name":
                 statement.kind = "function"

@@ -1,6 +1,7 @@
 """Model text as tokens, and errors that point into it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,8 +68,8 @@ class Source:
         return ModelError(f"{place}: {message}\n    {excerpt}\n    {pointer}", self.file, line, column)
 
 
-def tokenize(source: Source) -> list[Token]:
-    """The text's tokens, the last of which is an end."""
+def tokenize(source: Source) -> Iterator[list[Token]]:
+    """Each statement's tokens, the last of which is its end. A large text is never held as tokens at once."""
     tokens: list[Token] = []
     open_brackets: list[int] = []
     awaits_dots = False
@@ -78,7 +79,7 @@ def tokenize(source: Source) -> list[Token]:
         if kind == "name":
             if text in KEYWORDS:
                 kind = text
-            elif not is_identifier(text):
+            elif not (text.isascii() or is_identifier(text)):
                 advice = f"Write a power with **, or put backticks around the name: `{text}`."
                 raise source.error(f"{text} is not a name. {advice}", offset)
             elif awaits_dots and ".." in text:
@@ -100,7 +101,9 @@ def tokenize(source: Source) -> list[Token]:
             elif kind in ("\n", ";"):
                 if open_brackets and kind == "\n":
                     continue
-                kind, awaits_dots = "end", False
+                yield [*tokens, Token("end", text, offset)]
+                tokens, awaits_dots = [], False
+                continue
             elif kind == "..":
                 awaits_dots = False
         elif kind == "quoted":
@@ -115,7 +118,7 @@ def tokenize(source: Source) -> list[Token]:
         tokens.append(Token(kind, text, offset))
     if open_brackets:
         raise source.error("This bracket is never closed. Add its partner.", open_brackets[-1])
-    return [*tokens, Token("end", "", len(source.text))]
+    yield [*tokens, Token("end", "", len(source.text))]
 
 
 def _split_range(text: str, offset: int) -> list[Token]:

@@ -1,1 +1,0 @@
-from symrsv.model.categories import check_category as check_category
