@@ -1,25 +1,15 @@
-"""The functions in which the partial moments and logarithms of gamma and beta noise come out."""
+"""The functions in which the partial moments and logarithms of gamma and beta noise come out.
+
+Their quick code covers the arguments that noise gives them. At any others, SymPy has the last word.
+"""
+
+from collections.abc import Callable
 
 import sympy
 from flint import acb, arb
 
-from symrsv.core.functions.base import NOT_NEGATIVE, POSITIVE, Array, Definition
-from symrsv.core.terms import ONE, ZERO, Apply, Term
-
-
-def _is_beta_range(a: Term, b: Term, *ends: Term) -> Term:
-    return Apply("and", (Apply(">", (b, ZERO)), *(Apply("<= <=", (ZERO, end, ONE)) for end in ends)))
-
-
-def _is_polygamma_point(order: Term, x: Term) -> Term:
-    return Apply("and", (Apply("==", (order, Apply("floor", (order,)))), Apply(">", (x, ZERO))))
-
-
-def _polygamma_array(order: Array, x: Array) -> Array:
-    import numpy as np
-    from scipy.special import polygamma
-
-    return np.where((order == np.floor(order)) & (x > 0), polygamma(order, x), np.nan)
+from symrsv.core.functions.base import Array, Definition
+from symrsv.core.functions.fallbacks import approximate_ball, numeric_value
 
 
 def _lower_gamma_array(order: Array, x: Array) -> Array:
@@ -38,41 +28,40 @@ def _beta_ball(a: arb, b: arb, start: arb, stop: arb) -> arb:
     return stop.beta_lower(a, b, regularized=1) - (0 if start == 0 else start.beta_lower(a, b, regularized=1))
 
 
+def _polygamma_array(order: Array, x: Array) -> Array:
+    import numpy as np
+    from scipy.special import polygamma
+
+    return np.where((order == np.floor(order)) & (order >= 0), polygamma(order, x), np.nan)
+
+
 def _polygamma_ball(order: arb, x: arb) -> arb:
-    value = acb(x).polygamma(order)
-    return value.real if value.imag.contains(0) else arb.nan()
+    return acb(x).polygamma(order).real if order.is_integer() else arb.nan()
 
 
-LOWER_GAMMA = Definition(
-    "lowergamma",
-    sympy.lowergamma,
-    arity=(2, 2),
-    domain=POSITIVE,
-    condition=lambda order, x: Apply(">=", (x, ZERO)),
-    fault="lowergamma needs a positive order and a point that is not negative",
-    shape="smooth",
-    kernel=_lower_gamma_array,
-    enclosure=lambda order, x: x.gamma_lower(order),
-)
-REGULARISED_BETA = Definition(
-    "betainc_regularized",
-    sympy.betainc_regularized,
-    arity=(4, 4),
-    domain=POSITIVE,
-    condition=_is_beta_range,
-    fault="betainc_regularized needs positive shapes, and ends between 0 and 1",
-    shape="smooth",
-    kernel=_beta_array,
-    enclosure=_beta_ball,
-)
-POLYGAMMA = Definition(
-    "polygamma",
-    sympy.polygamma,
-    arity=(2, 2),
-    domain=NOT_NEGATIVE,
-    condition=_is_polygamma_point,
-    fault="polygamma needs a whole order and a positive point",
-    shape="smooth",
-    kernel=_polygamma_array,
-    enclosure=_polygamma_ball,
-)
+def _defined(
+    form: sympy.FunctionClass, arity: int, kernel: Callable[..., Array], enclosure: Callable[..., arb]
+) -> Definition:
+    def on_arrays(*args: Array) -> Array:
+        import numpy as np
+
+        points = np.stack(np.broadcast_arrays(*args), axis=-1).reshape(-1, arity)
+        values = np.array(np.broadcast_to(kernel(*args), np.broadcast(*args).shape), float)
+        for place in np.flatnonzero(np.isnan(values).ravel() & np.isfinite(points).all(axis=1)):
+            value = numeric_value(form, [*map(sympy.Rational, points[place])], 53)
+            values.flat[place] = np.nan if value is None else float(value)
+        return values
+
+    def on_balls(*args: arb) -> arb:
+        value = enclosure(*args) if args[0] >= 0 else arb.nan()
+        is_point = all(arg.is_exact() or arg.rel_accuracy_bits() > 40 for arg in args)
+        return value if value.is_finite() or not is_point else approximate_ball(form, args)
+
+    return Definition(
+        form.__name__, form, (arity, arity), shape="smooth", kernel=on_arrays, enclosure=on_balls
+    )
+
+
+LOWER_GAMMA = _defined(sympy.lowergamma, 2, _lower_gamma_array, lambda order, x: x.gamma_lower(order))
+REGULARISED_BETA = _defined(sympy.betainc_regularized, 4, _beta_array, _beta_ball)
+POLYGAMMA = _defined(sympy.polygamma, 2, _polygamma_array, _polygamma_ball)
