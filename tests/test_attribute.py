@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import symrsv as sr
 from symrsv.cli import main
-from symrsv.formats.data import read_data
 from symrsv.identification.terms import Bound, Sum
+from tests.identification.oracles import RandomModel
+from tests.identification.test_cpdag import random_cpdag
 
 MEDIATION = sr.Diagram("X -> M -> Y; X -> Y")
 CHANGE = {"X": 0}, {"X": 1}
@@ -307,38 +306,115 @@ def test_command(tmp_path, capsys, text):
     assert answer["total"] == 0.5 and answer["stderr"]["total"] > 0
 
 
+def test_the_command_explains_a_state(tmp_path, capsys):
+    (tmp_path / "graph").write_text("X -> Y")
+    (tmp_path / "data.csv").write_text("X,Y\n0,No\n0,Yes\n1,Yes\n1,Yes\n")
+    call = [
+        "attribute",
+        str(tmp_path / "graph"),
+        str(tmp_path / "data.csv"),
+        "--change",
+        "X=0:1",
+        "--outcome",
+        "Y",
+    ]
+    assert main(call) == 2 and "--state" in capsys.readouterr().err
+    assert main([*call, "--state", "No", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["total"] == -0.5
+
+
+def test_a_state_gives_the_flow_of_its_indicator():
+    model = sr.Model("X = Bernoulli(1/3); M = Bernoulli((1 + X)/4); Y = Binomial(2, (1 + X + X*M)/5)")
+    expected = sr.rsv(model, *CHANGE, state=1)
+    flow = sr.attribute(MEDIATION, model.joint(), *CHANGE, "Y", state=1)
+    assert (flow.edges, flow.before) == (expected.edges, expected.before) and "P(Y = 1)" in str(flow)
+    truth = BinaryModel({"X": [], "M": ["X"], "Y": ["X", "M"]}, random.Random(0))
+    formula = sr.attribute(MEDIATION, None, *CHANGE, "Y", state=0)["X", "Y"]
+    assert value_of(formula, truth) == -sr.attribute(MEDIATION, truth.joint, *CHANGE, "Y")["X", "Y"]
+
+
+@pytest.mark.parametrize("graph", ["X -> Y", "X -> M -> Y; X -> Y; Z -> X; Z -> Y"])
+def test_intervals_cover_a_rare_outcome(graph):
+    rng, covered, x = np.random.default_rng(0), 0, np.repeat([0, 1], 200)
+    for _ in range(100):
+        data = {"X": x, "Y": (rng.random(400) < 0.001 + 0.007 * x) * 1}
+        data |= {name: rng.integers(2, size=400) for name in "MZ"}
+        flow = sr.attribute(sr.Diagram(graph), sr.Joint.from_data(data), *CHANGE, "Y")
+        assert flow.stderr.total > 0 and min(flow.stderr.edges.values()) > 0
+        covered += all(low < 0.007 < high for low, high in (flow.interval.total, flow.interval["X", "Y"]))
+    assert covered >= 92
+
+
+@pytest.mark.parametrize(("seen", "state"), [(0, None), (True, None), ("No", "Yes"), ("No", "No")])
+def test_an_outcome_that_never_varied_has_an_error(seen, state):
+    joint = sr.Joint.from_data({"X": [0, 1] * 200, "Y": [seen] * 400})
+    flow = sr.attribute(sr.Diagram("X -> Y"), joint, *CHANGE, "Y", state=state)
+    assert flow.total == 0 and flow.stderr.total == pytest.approx(2**0.5 / 202, rel=0.25)
+
+
+def test_an_error_that_the_data_cannot_show_is_unknown():
+    data = {"X": [0, 0, 1, 1], "M": [0] * 4, "Y": [0, 1, 0, 1]}
+    flow = sr.attribute(MEDIATION, sr.Joint.from_data(data), *CHANGE, "Y")
+    assert np.isnan(flow.stderr["X", "M"]) and flow.stderr["X", "Y"] > 0 and "never varies" in str(flow)
+    assert np.isnan(
+        sr.attribute(MEDIATION, sr.Joint.from_data(data | {"Y": [5] * 4}), *CHANGE, "Y").stderr.total
+    )
+    assert sr.attribute(MEDIATION, sr.Joint.from_data(data), {"X": 0}, {"X": 0}, "Y").stderr.total == 0
+
+
+@pytest.mark.parametrize("column", "XM")
+def test_a_continuous_column_points_to_fit(column):
+    rng = np.random.default_rng(0)
+    data = {
+        name: rng.normal(size=99) if name in (column, "Y") else rng.integers(2, size=99) for name in "XMY"
+    }
+    with pytest.raises(sr.Error, match=f"{column} looks continuous.*sr.fit"):
+        sr.attribute(MEDIATION, sr.Joint.from_data(data), *CHANGE, "Y")
+
+
 @pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "empty"),
-        (b"X,y\n0,1\n", "no column Y. Did you mean y"),
-        (b"X,Y,Y\n0,1,1\n", "two columns"),
-        (b"X,Y\n0,1\n1,\n", "row 2 of the data, which is a missing value"),
-        (b"X,Y\n0,1\n1\n", "missing value"),
-        (b"X,Y\n0,1\n1,0,1\n", "one cell for each name"),
-        (b"X,Y\n0,1,1\n1,0,1\n", "one cell for each name"),
-        (b"X;Y\n0;1,5\n", "decimal"),
-        (b"X,Y\n0,1\n1,1\nabout 1,2\n", "'about 1' in row 3 of the data, among numbers"),
-        (b"X,Y\nno,1\nyes,1\nTotal,2\n", "not an observation"),
-        (b"X,Y\nyes,1\nYes,1\n", "Spell each state one way"),
-        (b"X,Y\nno pill,1\nno  pill.,1\n", "Spell each state one way"),
-        ("X,Y\né,1\n".encode("latin-1"), "UTF-8"),
-        ("X,Y\n0,1\n".encode("utf-16-le"), "UTF-8"),
-    ],
+    "dtype", ["float32", "Float32", "Float64", "float[pyarrow]", "double[pyarrow]", "category"]
 )
-def test_bad_data_files(tmp_path, content, message):
-    (tmp_path / "data.csv").write_bytes(content)
-    with pytest.raises(sr.Error, match=message):
-        read_data(tmp_path / "data.csv", ["X", "Y"])
+def test_columns_of_any_float_type(dtype):
+    frame = pd.DataFrame({"X": [0.1, 0.1, 0.3, 0.3], "Y": [0, 0.2, 0.2, 0.2]}, dtype="float32")
+    frame = (frame.astype(str).astype(float) if "64" in dtype or "double" in dtype else frame).astype(dtype)
+    flow = sr.attribute(sr.Diagram("X -> Y"), sr.Joint.from_data(frame), {"X": 0.1}, {"X": 0.3}, "Y")
+    assert flow.total == pytest.approx(0.1, rel=1e-12)
+    with pytest.raises(sr.Error, match="missing value, first in row 1"):
+        sr.Joint.from_data(frame.shift())
 
 
-@settings(max_examples=150)
-@given(st.sampled_from(["", "X,Y\n", "X,Y\n0,1\n"]), st.text('XY01,;\t\r\n" .e-²٣', max_size=20))
-def test_any_text_gives_data_or_an_error(tmp_path_factory, start, text):
-    file = tmp_path_factory.getbasetemp() / "fuzzed.csv"
-    file.write_bytes((start + text).encode())
-    try:
-        joint = sr.Joint.from_data(read_data(file, ["X", "Y"]))
-    except sr.Error:
-        return
-    assert joint.variables == ["X", "Y"]
+def test_arrow_columns_of_other_types():
+    frame = pd.DataFrame({"X": ["a", "a", "b"], "M": [1, 2, 2], "Y": [True, False, True]})
+    assert sr.Joint.from_data(frame.convert_dtypes(dtype_backend="pyarrow")).states == {
+        "X": ["a", "b"],
+        "M": [1, 2],
+        "Y": [False, True],
+    }
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(25), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(25, 600))]
+)
+def test_a_cpdag_gives_only_what_all_its_members_agree_on(seed):
+    rng = random.Random(seed)
+    while True:
+        dag, cpdag = random_cpdag(rng, 6)
+        outcome, sources = rng.choice(dag.nodes[3:]), rng.sample(dag.nodes[:3], rng.choice([1, 1, 2]))
+        if sr.identify(cpdag, sources, outcome):
+            break
+    call = RandomModel(dag, seed).joint, dict.fromkeys(sources, 0), dict.fromkeys(sources, 1), outcome
+    flow = sr.attribute(cpdag, *call)
+    for member in itertools.islice(cpdag.dags(), 12):
+        own = sr.attribute(member, *call)
+        assert own.edges.keys() | own.unidentified.keys() <= flow.edges.keys() | flow.unidentified.keys()
+        for key, value in (flow.edges | flow.nodes).items():
+            in_member = key in own.outline.edges or key in own.outline.nodes
+            assert value == pytest.approx(own[key] if in_member else 0, abs=1e-12)
+
+
+def test_a_cpdag_gives_the_edges_whose_direction_is_known():
+    directed = sr.attribute(sr.CPDAG("A --- B -> X <- C; X -> M -> Y; X -> Y"), None, *CHANGE, "Y")
+    assert directed.edges == sr.attribute(MEDIATION, None, *CHANGE, "Y").edges
+    undecided = sr.attribute(sr.CPDAG("X -> M --- Y; X -> Y"), None, *CHANGE, "Y")
+    assert undecided.total == directed.total and "either way" in undecided.unidentified["X", "Y"]

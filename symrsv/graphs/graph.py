@@ -288,7 +288,7 @@ class Graph(NamedGraph):
         Parameters
         ----------
         path : str or path, optional
-            An SVG, PNG or PDF file to save the picture in.
+            An SVG, PNG, PDF or TikZ file to save the picture in.
         highlight : list of names, optional
             The nodes of a path to mark, such as `open_path` gives.
         positions : mapping, optional
@@ -303,7 +303,30 @@ class Graph(NamedGraph):
         """
         from symrsv.display.pictures import plot_graph
 
-        return plot_graph(self, path)
+        return plot_graph(self, path, highlight, positions, direction)
+
+    def tikz(
+        self,
+        *,
+        highlight: Sequence[str] | None = None,
+        positions: Positions | None = None,
+        direction: str | None = None,
+    ) -> str:
+        """The picture as TikZ code for a paper.
+
+        Parameters
+        ----------
+        highlight, positions, direction : optional
+            As in `plot`.
+
+        Examples
+        --------
+        >>> "tikzpicture" in sr.Diagram("X -> Y").tikz(positions={"X": (0, 0), "Y": (2, 0)})
+        True
+        """
+        from symrsv.display.tikz import graph_tikz
+
+        return graph_tikz(self, highlight, positions, direction)
 
     def _repr_png_(self) -> object:
         from symrsv.display.notebook import graph_png

@@ -1,9 +1,9 @@
 """Causal effects from a graph and the observed distribution.
 
-``graphs`` and ``kinds`` hold the public graph classes and ``result`` the function ``identify``. Beneath them,
-``structure``, ``equivalence``, ``confounding`` and ``algorithms`` decide what is identifiable; ``estimands``
-and ``formulas`` find a short formula; ``terms``, ``notation`` and ``steps`` write it in SymPy; ``joint`` and
-``evaluation`` give it a value.
+``result`` holds the function ``identify``. Beneath it, ``algorithms`` and ``exchange`` decide what is
+identifiable; ``estimands`` and ``formulas`` find a short formula; ``terms``, ``notation``, ``steps`` and
+``typesetting`` write it; ``joint``, ``rows``, ``grids`` and ``evaluation`` give it a value. ``attribution``
+splits an effect over the edges, and ``bounds`` gives intervals for what is left open.
 """
 
 from symrsv.identification.joint import Joint

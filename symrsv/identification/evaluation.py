@@ -14,7 +14,7 @@ import sympy
 from symrsv.errors import UndefinedValue
 from symrsv.graphs.listing import quoted
 from symrsv.identification.grids import Axis, Grid, grid_axes, product, sum_of_product
-from symrsv.identification.joint import Joint
+from symrsv.identification.rows import Rows
 from symrsv.identification.terms import Bound, Event, P, Sum
 
 _MAX_IDLE_TRIES = 200
@@ -27,7 +27,7 @@ Scope = Mapping[sympy.Symbol, Axis]
 
 def tabulate(
     expression: sympy.Expr,
-    joint: Joint,
+    joint: Rows,
     states: Mapping[sympy.Symbol, Sequence[Any]],
     scores: Sequence[Any] = (),
 ) -> np.ndarray:
@@ -49,7 +49,7 @@ def tabulate(
 
 
 class _Evaluator:
-    def __init__(self, joint: Joint, scores: Sequence[Any]) -> None:
+    def __init__(self, joint: Rows, scores: Sequence[Any]) -> None:
         self.joint, self.scores = joint, scores
         self.copies = Axis((), joint.copies, sys.maxsize)
         self.axis_numbers = itertools.count()

@@ -1,40 +1,44 @@
-"""A distribution over discrete variables, held as weighted rows so that its full table is never built."""
+"""A distribution over discrete variables, from a table of probabilities or from data."""
 
 from __future__ import annotations
 
-import contextlib
+import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
 
-from symrsv.core.inputs import optional_module, suggestion
-from symrsv.errors import Error
+from symrsv.core.inputs import optional_module
+from symrsv.core.table import Table
+from symrsv.errors import Error, UndefinedValue
 from symrsv.graphs.base import name_list
-from symrsv.graphs.listing import excerpt, name_of, quoted
+from symrsv.graphs.listing import quoted
+from symrsv.identification.rows import Rows, State
 
-# Groupings are kept for reuse until they hold this many row numbers in all.
-_MAX_CACHED_ROWS = 100_000_000
-_TRUTHS = {"true": "1", "false": "0"}
-
-
-class Cells(NamedTuple):
-    """The combinations of states that some variables take: each row's cell, and one row of each cell."""
-
-    of_row: np.ndarray
-    rows: np.ndarray
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Joint:
-    """A joint distribution: ``table`` has one axis for each of ``variables``, whose states are 0, 1, ...
+    """A joint distribution of discrete variables.
 
-    Entries that are fractions, integers or SymPy expressions give exact results; floats give floats.
+    Parameters
+    ----------
+    table : array
+        Probabilities that sum to 1, with one axis for each variable, whose states are 0, 1, ... Fractions,
+        integers and SymPy expressions give exact results; floats give floats.
+    variables : list of names
+        In the order of the axes.
+
+    Examples
+    --------
+    >>> from fractions import Fraction
+    >>> joint = sr.Joint([[Fraction(1, 2), 0], [Fraction(1, 8), Fraction(3, 8)]], ["X", "Y"])
+    >>> joint.probability({"Y": 1}, given={"X": 1})
+    3/4
     """
-
-    copies = 1
-    """How many weightings of the rows are held at once. Only the bootstrap has several."""
 
     def __init__(self, table: Any, variables: Iterable[Any]) -> None:
         if isinstance(variables, set | frozenset):
@@ -53,35 +57,31 @@ class Joint:
         occupied = weights != 0
         grids = np.indices(array.shape, np.min_scalar_type(max(array.shape)), sparse=True)
         codes = (np.broadcast_to(grid, array.shape).ravel()[occupied] for grid in grids)
-        self._fill(names, [list(range(size)) for size in array.shape], codes, weights[occupied])
-        self.sample_size: int | None = None
-
-    def _fill(
-        self, names: list[str], states: list[list[Any]], codes: Iterable[np.ndarray], weights: np.ndarray
-    ) -> None:
-        if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise Error(f"Two variables are called {quoted(twice)}. Rename one.")
-        self.variables = names
-        self.states = dict(zip(names, states, strict=True))
-        self.codes = {
-            name: column.astype(np.min_scalar_type(len(self.states[name])))
-            for name, column in zip(names, codes, strict=True)
-        }
-        self.weights = weights
-        self._cells: dict[frozenset[str], Cells] = {}
-        self._masses: dict[frozenset[str], np.ndarray] = {}
+        self.rows = Rows(
+            _by_name(names, (list(range(size)) for size in array.shape)), codes, weights[occupied]
+        )
 
     @classmethod
     def from_data(cls, frame: Any) -> Joint:
-        """The frequencies in a DataFrame, or a mapping from names to columns. States are the values."""
+        """The frequencies in some data. Results from them are estimates, and so floats.
+
+        Parameters
+        ----------
+        frame : DataFrame, or mapping from names to columns
+            One row an observation. A variable's states are the values in its column.
+
+        Examples
+        --------
+        >>> sr.Joint.from_data({"pill": ["no", "yes", "yes", "yes"]}).probability({"pill": "yes"})
+        0.75
+        """
         pandas = optional_module("pandas", "data")
         if not isinstance(frame, pandas.DataFrame | Mapping):
             raise Error("from_data takes a DataFrame, or a mapping from names to columns.")
         try:
             frame = pandas.DataFrame(frame)
-            factorised = [pandas.factorize(column, sort=True) for _, column in frame.items()]
-        except (TypeError, ValueError) as problem:
+            factorised = [pandas.factorize(_plain(column), sort=True) for _, column in frame.items()]
+        except (TypeError, ValueError, NotImplementedError) as problem:
             raise Error(
                 f"The data need columns of one length, with a number or text in each cell: {problem}."
             ) from None
@@ -94,106 +94,112 @@ class Joint:
                     f"Column {quoted(name)} has a missing value, first in row {codes.argmin() + 1} of the "
                     "data. Drop or fill such rows, or leave the column out."
                 )
+        states = _by_name(names, (_states(values) for _, values in factorised))
+        return cls._of(Rows(states, (codes for codes, _ in factorised), np.ones(len(frame)), len(frame)))
+
+    @classmethod
+    def _of(cls, rows: Rows) -> Joint:
         joint = cls.__new__(cls)
-        # A single-precision number means the decimal that it prints as.
-        states = [
-            [float(str(value)) for value in values.to_numpy()]
-            if values.dtype == np.float32
-            else values.tolist()
-            for _, values in factorised
-        ]
-        joint._fill(names, states, (codes for codes, _ in factorised), np.ones(len(frame)))
-        joint.sample_size = len(frame)
+        joint.rows = rows
         return joint
 
     @property
-    def exact(self) -> bool:
-        return self.weights.dtype == object
+    def variables(self) -> list[str]:
+        """The names of the variables."""
+        return list(self.rows.states)
 
     @property
-    def most_cells(self) -> int:
-        """The number of cells in the finest grouping weighed so far."""
-        return max(map(len, self._masses.values()), default=1)
+    def states(self) -> dict[str, list[State]]:
+        """The states of each variable."""
+        return {name: list(states) for name, states in self.rows.states.items()}
+
+    @property
+    def sample_size(self) -> int | None:
+        """The number of rows, for a distribution from data."""
+        return self.rows.sample_size
+
+    def probability(
+        self, event: Mapping[Any, State], given: Mapping[Any, State] | None = None
+    ) -> sympy.Expr | float:
+        """The probability that some variables have some states.
+
+        Parameters
+        ----------
+        event : mapping
+            A state for each of some variables.
+        given : mapping, optional
+            States to condition on.
+
+        Examples
+        --------
+        >>> sr.Joint([[0.5, 0.0], [0.125, 0.375]], ["X", "Y"]).probability({"X": 1, "Y": 1})
+        0.375
+        """
+        condition = self._rows_with({} if given is None else given)
+        add = (lambda weights: sympy.Add(*weights)) if self.rows.exact else math.fsum
+        whole = add(self.rows.weights[condition])
+        if whole == 0:
+            raise UndefinedValue(f"The condition {given} has probability 0. Choose other states.")
+        ratio = add(self.rows.weights[condition & self._rows_with(event)]) / whole
+        return sympy.factor(ratio) if self.rows.exact else ratio
+
+    def _rows_with(self, event: Mapping[Any, State]) -> np.ndarray:
+        if not isinstance(event, Mapping):
+            raise Error('An event maps names to states, as in {"Y": 1}.')
+        rows = np.ones(len(self.rows.weights), dtype=bool)
+        for name, state in zip(name_list(event), event.values(), strict=True):
+            code = self.rows.code(name, state)
+            rows &= self.rows.codes[name] == code
+        return rows
+
+    def table(self) -> Table:
+        """Each combination of states that occurs, with its probability.
+
+        Examples
+        --------
+        >>> print(sr.Joint([0.25, 0.75], ["X"]).table().csv(), end="")
+        X,probability
+        0,0.25
+        1,0.75
+        """
+        masses = self.rows.masses(self.variables)[:, 0]
+        chances = map(sympy.factor, masses) if self.rows.exact else masses / masses.sum()
+        rows = [
+            [*(self.rows.states[name][self.rows.codes[name][row]] for name in self.variables), chance]
+            for row, chance in zip(self.rows.cells(self.variables).rows, chances, strict=True)
+        ]
+        return Table([*self.variables, "probability"], rows)
 
     def __repr__(self) -> str:
         source = "" if self.sample_size is None else f", from {self.sample_size:,} rows"
         return f"<Joint of {', '.join(map(quoted, self.variables))}{source}>"
 
-    def require(self, names: Iterable[str]) -> None:
-        for name in names:
-            if name not in self.states:
-                raise Error(
-                    f"The joint distribution has no variable {quoted(name)}.{suggestion(name, self.states)}"
-                )
 
-    def code(self, name: str, state: Any) -> int:
-        """The place of a state among a variable's states. Text such as ``"1"`` may stand for a number."""
-        self.require([name])
-        states = self.states[name]
-        with contextlib.suppress(TypeError, ValueError):
-            return states.index(state)
-        text, texts = name_of(state), [name_of(known) for known in states]
-        if text in texts:
-            return texts.index(text)
-        with contextlib.suppress(ValueError, OverflowError):
-            number = state if isinstance(state, numbers.Real) else _TRUTHS.get(text.casefold(), text)
-            return states.index(float(number))
-        listed = ", ".join(map(repr, states[:10])) + (", ..." if len(states) > 10 else "")
-        raise Error(f"{quoted(name)} has no state {excerpt(str(state))}. Its states are {listed}.")
-
-    def cells(self, names: Iterable[str]) -> Cells:
-        """Group the rows by the states of some variables."""
-        key = frozenset(names)
-        if key not in self._cells:
-            self.require(sorted(key))
-            if (len(self._cells) + 1) * len(self.weights) > _MAX_CACHED_ROWS:
-                self._cells.clear()
-            self._cells[key] = self._group(sorted(key))
-        return self._cells[key]
-
-    def _group(self, names: Sequence[str]) -> Cells:
-        count = len(self.weights)
-        labels, size = np.zeros(count, dtype=np.intp), 1
-        for name in names:
-            if size * len(self.states[name]) >= 2**62:
-                distinct, labels = np.unique(labels, return_inverse=True)
-                size = len(distinct)
-            labels *= len(self.states[name])
-            labels += self.codes[name]
-            size *= len(self.states[name])
-        if size > 4 * count:
-            _, rows, labels = np.unique(labels, return_index=True, return_inverse=True)
-            return Cells(labels, rows)
-        rows = np.full(size, -1)
-        rows[labels] = np.arange(count)
-        used = rows >= 0
-        return Cells(labels if used.all() else (np.cumsum(used) - 1)[labels], rows[used])
-
-    def masses(self, names: Iterable[str]) -> np.ndarray:
-        """The weight of each cell of some variables, with one column for each copy."""
-        key = frozenset(names)
-        if key not in self._masses:
-            self._masses[key] = self._weigh(self.cells(key))
-        return self._masses[key]
-
-    def _weigh(self, cells: Cells) -> np.ndarray:
-        if not self.exact:
-            return np.bincount(cells.of_row, self.weights)[:, None]
-        sums = np.full(len(cells.rows), sympy.S.Zero, dtype=object)
-        np.add.at(sums, cells.of_row, self.weights)
-        return sums[:, None]
-
-    def likeliest_rows(self, names: Sequence[str]) -> np.ndarray:
-        """One row for each cell of some variables, the heaviest cell first."""
-        rows, masses = self.cells(names).rows, self.masses(names)[:, 0]
-        if self.exact and not all(mass.is_number for mass in masses):
-            return rows
-        return rows[np.argsort(-masses, kind="stable")]
+def _plain(column: pd.Series) -> pd.Series | np.ndarray:
+    """Nullable and Arrow columns of floats as NumPy's, in which a gap and a nan are both missing."""
+    if column.dtype.kind != "f":
+        return column
+    return column.to_numpy(getattr(column.dtype, "numpy_dtype", None), na_value=np.nan)
 
 
-def check_joint(joint: object) -> None:
+def _states(values: pd.Index | np.ndarray) -> list[State]:
+    array = np.asarray(values)
+    if array.dtype in (np.float16, np.float32):  # Such a number means the decimal that it prints as.
+        return [float(str(value)) for value in array]
+    return values.tolist()
+
+
+def _by_name(names: list[str], states: Iterable[list[State]]) -> dict[str, list[State]]:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise Error(f"Two variables are called {quoted(twice)}. Rename one.")
+    return dict(zip(names, states, strict=True))
+
+
+def rows_of(joint: object) -> Rows:
     if not isinstance(joint, Joint):
-        raise Error("This needs a Joint: Joint(table, variables), or Joint.from_data(frame).")
+        raise Error("This needs a Joint: Joint(table, variables), Joint.from_data(frame) or model.joint().")
+    return joint.rows
 
 
 def _probabilities(entries: np.ndarray) -> np.ndarray:

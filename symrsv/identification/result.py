@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
@@ -10,21 +9,20 @@ from typing import Any
 
 import sympy
 
-from symrsv.core.latex import latex_words
 from symrsv.errors import InvalidGraph, NotApplicable, NotIdentifiable, TooLarge
 from symrsv.graphs.base import Names
 from symrsv.graphs.graph import Graph, distinct_sets
 from symrsv.graphs.kinds import Diagram
 from symrsv.graphs.listing import name_of, quoted
-from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query, derive
 from symrsv.identification.counterexamples import counterexample
 from symrsv.identification.estimands import Algebra, Product, free_in
 from symrsv.identification.evaluation import tabulate
 from symrsv.identification.formulas import effect_formula
-from symrsv.identification.joint import Joint, check_joint
+from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.notation import Notation
 from symrsv.identification.steps import Effect, Step, derivation_steps, failure, q_form
+from symrsv.identification.typesetting import aligned
 
 
 def identify(graph: Graph, treatment: Names, outcome: Names, given: Names = ()) -> Identification:
@@ -59,7 +57,21 @@ def identify(graph: Graph, treatment: Names, outcome: Names, given: Names = ()) 
 
 
 class Identification:
-    """The answer of ``identify``. Formulas, steps and counterexamples are worked out when first asked for."""
+    """The answer of `identify`. Formulas, steps and counterexamples are worked out when first asked for.
+
+    Parameters
+    ----------
+    graph : Graph
+        The graph that was asked about.
+    derivation : Derivation
+        What the algorithm did.
+
+    Examples
+    --------
+    >>> result = sr.identify(sr.read_graph("example:front-door"), "X", "Y")
+    >>> result.identifiable, result.q_expr
+    (True, Sum[M](Q[M]*Q[Y]))
+    """
 
     def __init__(self, graph: Graph, derivation: Derivation) -> None:
         self.graph, self._derivation, self._query = graph, derivation, derivation.queries[0]
@@ -81,7 +93,14 @@ class Identification:
 
     def _require_identifiable(self) -> None:
         if not self.identifiable:
-            raise NotIdentifiable(f"{self._verdict()}. {self.reason} See counterexample().")
+            raise NotIdentifiable(f"{self._verdict()}. {self.reason} {self._advice()}")
+
+    def _advice(self) -> str:
+        if self.graph.kind == "diagram":
+            return "For discrete nodes, sr.bounds (symrsv bounds) gives the range that the data still allow."
+        if self.graph.kind == "cpdag":
+            return "If you know the direction, add it with orient; each of the graph's dags() has a formula."
+        return "counterexample() gives a diagram of the class in which it fails, and sr.bounds takes that."
 
     @cached_property
     def q_expr(self) -> sympy.Expr:
@@ -116,10 +135,21 @@ class Identification:
     def evaluate(self, joint: Joint, at: Mapping[Any, Any]) -> Any:
         """The effect's value at the states in ``at``: exact for an exact table, and otherwise a float.
 
-        An idle variable that ``at`` leaves out takes its likeliest state at which the formula is defined.
+        Parameters
+        ----------
+        joint : Joint
+            The observed distribution.
+        at : mapping
+            A state for each node of the query. An idle variable that is left out takes its likeliest state at
+            which the formula is defined.
+
+        Examples
+        --------
+        >>> joint = sr.Model("X = Bernoulli(p); Y = Bernoulli(b if X else a)").joint()
+        >>> sr.identify(sr.Diagram("X -> Y"), "X", "Y").evaluate(joint, {"X": 1, "Y": 1})
+        b
         """
-        expression = self.expr
-        check_joint(joint)
+        expression, rows = self.expr, rows_of(joint)
         if not isinstance(at, Mapping):
             raise InvalidGraph('at must map names to states, as in {"X": 1, "Y": 0}.')
         at = {name_of(name): state for name, state in at.items()}
@@ -134,13 +164,18 @@ class Identification:
             raise InvalidGraph(f"{self.effect} needs a state for {self.graph.listed(missing)}. Add it to at.")
         needed = {*self.graph.named(free), *joint.variables}
         states = {sympy.Symbol(name): [state] for name, state in at.items() if name in needed}
-        value = tabulate(expression, joint, states).item()
-        return sympy.factor(value) if joint.exact else value
+        value = tabulate(expression, rows, states).item()
+        return sympy.factor(value) if rows.exact else value
 
     def counterexample(self) -> Diagram:
         """A diagram of the graph's class in which the effect is not identifiable.
 
         For a MAG or a PAG this is a bounded search, which on a large graph may raise ``TooLarge``.
+
+        Examples
+        --------
+        >>> sr.identify(sr.MAG("X -> Y"), "X", "Y").counterexample()
+        Diagram('X --> Y; X <-> Y')
         """
         if self.identifiable:
             raise NotApplicable(f"{self._verdict()}, so there is no counterexample. See expr.")
@@ -171,27 +206,40 @@ class Identification:
     def __repr__(self) -> str:
         forms, remark = self._forms()
         lines = [self._verdict() + (":" if forms else "."), *(f"  = {form}" for form in forms)]
-        return "\n".join([*lines, remark] if remark else lines)
+        return "\n".join(filter(None, [*lines, remark, None if self.identifiable else self._advice()]))
 
     def latex(self) -> str:
-        """The answer for LaTeX's math mode. It needs the package amsmath."""
+        r"""The answer for LaTeX's math mode, within an article's width. It needs the package amsmath.
+
+        Examples
+        --------
+        >>> print(sr.identify(sr.Diagram("X -> Y"), "X", "Y").latex())
+        \begin{aligned}
+        P(Y \mid \mathrm{do}(X)) &= Q[Y] \\
+        &= P(Y \mid X) \\
+        &\quad \text{identifiable from this diagram.}
+        \end{aligned}
+        """
         forms, remark = self._forms()
-        notes = [
-            f"{'' if forms else 'is '}{self._finding()}.",
-            *textwrap.wrap(remark or "", 80),
-        ]
-        rows = [f"&= {terms.latex(form)}" for form in forms] + [
-            rf"&\quad \text{{{latex_words(note)}}}" for note in notes
-        ]
-        return (
-            "\\begin{aligned}\n" + terms.latex(self.effect) + " " + " \\\\\n".join(rows) + "\n\\end{aligned}"
-        )
+        verdict = f"{'' if forms else 'is '}{self._finding()}."
+        return aligned(self.effect, forms, [verdict, remark] if remark else [verdict])
 
     def _repr_latex_(self) -> str:
         return f"$${self.latex()}$$"
 
     def to_dict(self, steps: bool = False) -> dict[str, Any]:
-        """The answer as data that ``json.dumps`` takes."""
+        """The answer as data that ``json.dumps`` takes.
+
+        Parameters
+        ----------
+        steps : bool, default False
+            Whether to include the derivation.
+
+        Examples
+        --------
+        >>> sr.identify(sr.Diagram("X -> Y"), "X", "Y").to_dict()["expr"]
+        'P(Y | X)'
+        """
         forms, remark = self._forms()
         texts = [*map(str, forms), None, None]
         answer: dict[str, Any] = {

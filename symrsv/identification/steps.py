@@ -12,12 +12,12 @@ from symrsv.core.latex import latex_words
 from symrsv.graphs.graph import Graph
 from symrsv.graphs.listing import edge_text
 from symrsv.graphs.structure import closure, members
-from symrsv.identification import terms
 from symrsv.identification.algorithms import Derivation, Query
 from symrsv.identification.estimands import Algebra, free_in
 from symrsv.identification.formulas import q_formula
 from symrsv.identification.notation import Notation
 from symrsv.identification.terms import P, Q, QConditional, Term
+from symrsv.identification.typesetting import aligned, spaced
 
 # On larger graphs, one step stands for all the removals that lead to a Q term.
 MAX_NODES_SHOWN_ONE_BY_ONE = 30
@@ -61,8 +61,8 @@ class Step:
 
     def latex(self) -> str:
         """The step as a paragraph of LaTeX text."""
-        equation = "" if self.left is None else rf" \[{terms.latex(self.left)} = {terms.latex(self.right)}\]"
-        return rf"\textbf{{{self.rule}}}: {latex_words(self.text)}{equation}"
+        equation = "" if self.left is None else rf" \[{aligned(self.left, [self.right])}\]"
+        return rf"{{\raggedright\textbf{{{self.rule}}}: {latex_words(spaced(self.text))}{equation}\par}}"
 
     def to_dict(self) -> dict[str, str | None]:
         equation = None if self.left is None else f"{self.left} = {self.right}"
@@ -166,8 +166,7 @@ def failure(graph: Graph, derivation: Derivation) -> str:
         start, end = (graph.names[node] for node in derivation.open_edge)
         return (
             f"The direction of {edge_text((start, '---', end))} is unknown, and the DAGs of the class differ "
-            "on a path that starts with it. If you know the direction, add it with orient; dags() lists the "
-            "DAGs, each of which gives a formula."
+            "on a path that starts with it."
         )
     if derivation.stuck is None:
         treated = derivation.split_bucket & derivation.queries[-1].treatment

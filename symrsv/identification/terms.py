@@ -105,10 +105,12 @@ class Term(_Factor):
 
     @property
     def variables(self) -> list[str]:
+        """The names before the bar."""
         return [event.name for event in self.args[0]]
 
     @property
     def given(self) -> list[str]:
+        """The names after the bar."""
         return [event.name for event in self.args[1]]
 
     def sort_key(self, order: Any = None) -> tuple[Any, ...]:
@@ -125,7 +127,17 @@ class Term(_Factor):
 
 
 class P(Term):
-    """A probability in the observed distribution: ``P("Y", given=["X", "Z"])``, or ``P("Y", {"X": 1})``."""
+    """A probability in the observed distribution.
+
+    Parameters
+    ----------
+    variables, given : name, names, or mapping from names to states
+
+    Examples
+    --------
+    >>> sr.P("Y", given=["X", "Z"]), sr.P({"Y": 1}, {"X": 0})
+    (P(Y | X,Z), P(Y=1 | X=0))
+    """
 
     letter = "P"
 
@@ -137,7 +149,17 @@ class QConditional(Term):
 
 
 class Q(Term):
-    """``Q["A", "B"]``: the distribution of those variables when all the others are set by intervention."""
+    """The distribution of some variables when all the others are set by intervention.
+
+    Parameters
+    ----------
+    *variables : names
+
+    Examples
+    --------
+    >>> sr.Q["A", "B"]
+    Q[A,B]
+    """
 
     def __new__(cls, *variables: Any) -> Q:
         # SymPy rebuilds a term from its arguments: the events, and an empty condition.

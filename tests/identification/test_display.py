@@ -1,6 +1,8 @@
 import copy
 import json
 import pickle
+import random
+import re
 import shutil
 import subprocess
 
@@ -9,6 +11,7 @@ import sympy
 
 import symrsv as sr
 from symrsv.cli import main
+from tests.identification.oracles import random_diagram
 
 FRONT_DOOR = sr.identify(sr.read_graph("example:front-door"), "X", "Y")
 X, M, Y = sympy.symbols("X M Y")
@@ -57,17 +60,40 @@ def test_names_stay_text():
     assert json.loads(json.dumps(result.to_dict(steps=True)))["treatment"] == ["R&D <b> 50%"]
 
 
+def long_results():
+    nodes = [f"covariate_{number}" for number in range(14)]
+    adjusted = sr.Diagram(
+        ";".join(f"treatment <- {node} -> outcome" for node in nodes) + "; treatment -> outcome"
+    )
+    chain = sr.Diagram("X <-> Y; X -> Y;" + ";".join(f"X -> W{n} -> Y; W{n} <-> Y" for n in range(25)))
+    yield sr.identify(adjusted, "treatment", "outcome")
+    yield sr.identify(adjusted, nodes[:6], nodes[6:], "outcome")
+    yield sr.identify(chain, "X", chain.nodes[1:])
+    yield sr.identify(sr.read_graph("example:jaber-2"), ["X1", "X2"], ["Y1", "Y2", "Y3", "Y4", "Y5"])
+    yield sr.identify(sr.CPDAG("A --- B"), "A", "B")
+    rng = random.Random(0)
+    for _ in range(12):
+        diagram = random_diagram(rng, 10, 0.35, 0.1)
+        yield sr.identify(diagram, diagram.nodes[2], diagram.nodes[-1], diagram.nodes[-3])
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_latex_compiles(tmp_path):
+def test_latex_compiles_and_fits_an_article(tmp_path):
     results = [
         sr.identify(ODD, "R&D <b> 50%", "\\end{x} ^~"),
         sr.identify(ODD, "βé1", "a_b $x$", "\\end{x} ^~"),
         sr.identify(ODD.to_pag(), "R&D <b> 50%", "\\end{x} ^~", "βé1"),
         sr.identify(sr.Diagram("X1 -> M -> Y; X1 <-> Y"), "X1", "Y"),
+        *long_results(),
     ]
-    parts = [rf"\[{result.latex()}\]" for result in results] + [
-        step.latex() for result in results for step in result.steps
-    ]
+    parts = [rf"\[{result.latex()}\]" for result in results]
+    parts += [step.latex() for result in results for step in result.steps]
+    for text in (
+        "Z -> X -> Y; X <-> Y",
+        "X -> M -> Y; X -> Y; M <-> Y",
+        "ά -> X -> Y; X <-> Y; X <- `a $` -> Y",
+    ):
+        parts.append(sr.bounds(sr.Diagram(text), None, {"X": 0}, {"X": 1}, "Y").latex())
     body = "\n\n".join(parts)
     (tmp_path / "a.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
@@ -76,6 +102,7 @@ def test_latex_compiles(tmp_path):
         ["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL
     )
     assert run.returncode == 0, run.stdout[-800:]
+    assert re.findall(rb"Overfull .hbox.*", run.stdout) == []
 
 
 def run(capsys, *arguments):
@@ -108,3 +135,23 @@ def test_command_repairs_only_when_asked(capsys, tmp_path):
     assert (status, out) == (2, "") and "--repair" in error
     status, out, error = run(capsys, tmp_path / "pag", "--do", "X", "--outcome", "Y", "--repair")
     assert status == 0 and "P(Y | X)" in out and "repaired X o-> Y to X --> Y" in error
+
+
+def test_commands_for_independences_and_adjustment(capsys, tmp_path):
+    (tmp_path / "graph").write_text("Z -> X -> Y; X <- A -> B -> Y")
+
+    def answer(command, *flags):
+        assert main([command, str(tmp_path / "graph"), *flags, "--format", "json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    assert {"a": "B", "b": "X", "given": ["A"]} in answer("independences")["independences"]
+    assert answer("independences", "--between", "Z", "A", "--given", "Y")["open_path"] == ["Z", "X", "A"]
+    effect = "--do", "X", "--outcome", "Y"
+    assert answer("adjust", *effect) == {
+        "kind": "diagram",
+        "sets": [["A"], ["B"]],
+        "has_more": False,
+        "instruments": {"A": ["B"], "Z": []},
+    }
+    assert answer("adjust", *effect, "--sets", "all", "--limit", "2")["has_more"]
+    assert main(["adjust", "example:bow", *effect]) == 0 and "no adjustment set" in capsys.readouterr().out

@@ -1,22 +1,18 @@
 """``attribute``: check the call, solve its plan, and bootstrap."""
 
-import re
-from collections.abc import Mapping
-from numbers import Integral, Real
-from typing import Any
+from dataclasses import replace
+from numbers import Integral
 
-import numpy as np
 import sympy
 
-from symrsv.errors import Error, InvalidGraph, TooLarge, UndefinedValue
-from symrsv.graphs.base import name_list
+from symrsv.errors import Error, TooLarge, UndefinedValue
 from symrsv.graphs.graph import Graph
-from symrsv.graphs.listing import name_of, quoted
-from symrsv.identification import Joint
-from symrsv.identification.attribution.bootstrap import standard_errors
-from symrsv.identification.attribution.plan import Changes, Mean, Plan
-from symrsv.identification.joint import check_joint
-from symrsv.model.flow import Flow, StandardErrors
+from symrsv.identification.attribution.bootstrap import Bootstrap
+from symrsv.identification.attribution.plan import Mean, Plan
+from symrsv.identification.change import Change, Side, pointing_to_fit
+from symrsv.identification.joint import Joint, rows_of
+from symrsv.identification.rows import Rows, State
+from symrsv.model.flow import Flow, Intervals, StandardErrors, Value
 
 MAX_RESAMPLES = 20_000
 
@@ -24,20 +20,41 @@ MAX_RESAMPLES = 20_000
 def attribute(
     graph: Graph,
     joint: Joint | None,
-    background: Mapping[Any, Any],
-    foreground: Mapping[Any, Any],
-    outcome: Any,
+    background: Side,
+    foreground: Side,
+    outcome: str | sympy.Symbol,
     *,
+    state: State = None,
     bootstrap: int = 200,
     seed: int | None = 0,
 ) -> Flow:
-    """The flow that the graph and the observed distribution determine, when all sources are set together.
+    """The flow that a graph and the observed distribution determine, with no equations.
 
-    ``flow.unidentified`` gives the reason for each other edge. With ``joint=None`` the values are formulas in
-    ``P``. If the joint comes from data, ``flow.stderr`` comes from ``bootstrap`` resamples; 0 skips them.
+    ``flow.unidentified`` gives the reason for each edge that they leave open; `bounds` gives it an interval.
+
+    Parameters
+    ----------
+    graph : Diagram, CPDAG, MAG or PAG
+    joint : Joint or None
+        The observed distribution. With None, the values are formulas in ``P``.
+    background, foreground : mapping
+        Each source's state before and after the change. All the sources are set together.
+    outcome : name
+        The node whose mean is explained.
+    state : optional
+        Explain the probability that the outcome has this state, and not its mean.
+    bootstrap : int, default 200
+        For a joint from data, the resamples behind ``flow.stderr`` and ``flow.interval``; 0 skips them.
+    seed : int or None, default 0
+        The seed of the resamples.
+
+    Examples
+    --------
+    >>> joint = sr.Model("X = Bernoulli(1/2); M = Bernoulli((1 + X)/3); Y = Bernoulli((1 + X*M)/4)").joint()
+    >>> flow = sr.attribute(sr.Diagram("X -> M -> Y; X -> Y"), joint, {"X": 0}, {"X": 1}, "Y")
+    >>> flow["X", "Y"], flow["X", "M"], flow.total
+    (1/8, 1/24, 1/6)
     """
-    if joint is not None:
-        check_joint(joint)
     if not isinstance(bootstrap, Integral) or not (bootstrap == 0 or 2 <= bootstrap <= MAX_RESAMPLES):
         raise Error(
             f"bootstrap is a number of resamples: 0 for none, or from 2 to {MAX_RESAMPLES:,}. It cannot be "
@@ -45,65 +62,48 @@ def attribute(
         )
     if seed is not None and (not isinstance(seed, Integral) or seed < 0):
         raise Error(f"The seed is a whole number from 0 up, or None. It cannot be {seed!r}.")
-    outcomes = name_list(outcome)
-    if len(outcomes) != 1:
-        raise InvalidGraph("A flow has one outcome. Name one node.")
-    plan = Plan(graph, joint, _changes(background, foreground, joint), outcomes[0])
+    change = Change(graph, None if joint is None else rows_of(joint), background, foreground, outcome, state)
+    plan, rows = Plan(change), change.rows
+    with pointing_to_fit(rows, sorted(graph.possible_ancestors(change.outcome) - {change.outcome})):
+        if not (bootstrap and rows and rows.sample_size):
+            return _flow(plan, identified_values(plan, rows))
+        resampling = Bootstrap(plan, rows, seed)
+        values = identified_values(plan, resampling.data)
+        errors, intervals, notes = resampling.errors(values, bootstrap)
+    flow = _flow(plan, values)
+    return replace(
+        flow,
+        stderr=StandardErrors(**plan.fields(errors), kind="statistical"),
+        known_interval=Intervals(**plan.fields(intervals)),
+        notes=flow.notes + notes,
+    )
+
+
+def identified_values(plan: Plan, rows: Rows | None) -> dict[object, Value]:
     try:
-        solved = plan.solve(joint)
+        solved = plan.solve(rows)
     except (UndefinedValue, TooLarge):
-        if joint is None:
+        if rows is None:
             raise
         plan.use_local_terms()
-        solved = plan.solve(joint)
-    values = {key: _tidy(value.item(), joint) for key, value in solved.items()}
-    errors = None
-    if bootstrap and joint is not None and joint.sample_size:
-        spreads = standard_errors(plan, joint, bootstrap, seed)
-        errors = StandardErrors(**plan.fields(spreads), kind="statistical")
+        solved = plan.solve(rows)
+    return {key: _tidy(value.item(), rows) for key, value in solved.items()}
+
+
+def _flow(plan: Plan, values: dict[object, Value]) -> Flow:
+    fields = plan.fields(values)
+    can_bound = fields["unidentified"] and plan.graph.kind == "diagram" and len(plan.change.sources) == 1
     return Flow(
-        **plan.fields(values),
+        **fields,
         before=values[Mean.BEFORE],
         after=values[Mean.AFTER],
-        method=f"identification from a {graph.title}",
-        stderr=errors,
+        method=f"identification from a {plan.graph.title}",
+        notes=("sr.bounds (symrsv bounds) gives an interval for each edge that is left open.",)
+        * bool(can_bound),
     )
 
 
-def _tidy(value: Any, joint: Joint | None) -> Any:
-    if joint is None:
+def _tidy(value: Value, rows: Rows | None) -> Value:
+    if rows is None:
         return value
-    return sympy.factor(value) if joint.exact else value + 0.0  # Adding 0 turns -0.0 into 0.0.
-
-
-def _changes(background: Any, foreground: Any, joint: Joint | None) -> Changes:
-    if not (hasattr(background, "items") and hasattr(foreground, "items") and len(background)):
-        raise Error("The background and the foreground map sources to states, as in {'X': 0}, {'X': 1}.")
-    old, new = ({name_of(name): state for name, state in side.items()} for side in (background, foreground))
-    for name in new.keys() - old.keys():
-        raise Error(f"{quoted(name)} has a foreground value but no background value. Give both.")
-
-    def read(name: str, state: Any) -> Any:
-        if joint is None:
-            return _symbolic(name, state)
-        # A source that the joint lacks is reported later, if it is a node and the formula needs it.
-        return joint.states[name][joint.code(name, state)] if name in joint.states else str(state)
-
-    return {
-        name: list(dict.fromkeys(read(name, state) for state in (old[name], new.get(name, old[name]))))
-        for name in old
-    }
-
-
-def _symbolic(name: str, state: Any) -> sympy.Basic:
-    """A state as it appears in a formula: a number, or else a symbol."""
-    if isinstance(state, sympy.Basic):
-        return state
-    if not isinstance(state, str | Real | np.bool_):
-        raise Error(f"A state of {quoted(name)} is a number, text or a SymPy symbol, not {state!r}.")
-    text = str(int(state) if isinstance(state, bool | np.bool_) else state)
-    return (
-        sympy.Rational(text)
-        if re.fullmatch(r"-?\d{1,99}(\.\d{1,99}|(\.\d{1,99})?e[-+]?\d{1,3}|/[1-9]\d{0,99})?", text)
-        else sympy.Symbol(text)
-    )
+    return sympy.factor(value) if rows.exact else value + 0.0  # Adding 0 turns -0.0 into 0.0.
