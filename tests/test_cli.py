@@ -34,7 +34,7 @@ def test_one_seed_gives_one_estimate(capsys):
         (["example:mediation", "--set", "a=0,5"], "decimal comma"),
         (["example:mediation", "--method", "fast"], "Choose one of"),
         (["example:mediation", "--samples", "10"], "Add --estimate"),
-        (["example:fairness"], "--estimate"),
+        (["example:fairness", "--budget", "0.001"], "--estimate"),
     ],
 )
 def test_bad_input_gets_one_message(capsys, arguments, advice):

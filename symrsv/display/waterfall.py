@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from matplotlib.transforms import offset_copy
 
-from symrsv.core.decimals import decimal_text
+from symrsv.core.decimals import decimal_text, measured_text
 from symrsv.core.floats import as_float
 from symrsv.display.figures import Label, Picture
 from symrsv.display.flows import Entry, entries
@@ -54,7 +54,7 @@ def waterfall(flow: "Flow") -> Picture:
         if down or up:
             axes.errorbar(end, row, xerr=[[down], [up]], color=INK, capsize=2, linewidth=0.9)
         reach += [end - down, end + up]
-        text = "+" * (step.size > 0) + decimal_text(step.size, DIGITS).replace("-", "−")
+        text = "+" * (step.size > 0) + _figure(step).replace("-", "−")
         label = Label(text, 10, colour if step.known else MUTED)
         label.draw(axes, max(start, end + up), row, "left", transform=beside)
     axes.vlines(levels, range(len(levels)), range(1, len(levels) + 1), MUTED, linewidth=0.7, zorder=0)
@@ -75,6 +75,13 @@ def waterfall(flow: "Flow") -> Picture:
     axes.locator_params(axis="x", nbins=6)
     axes.tick_params(labelsize=9, colors=MUTED)
     return picture
+
+
+def _figure(step: _Step) -> str:
+    """The size, to no more digits than its error leaves."""
+    error = max(step.reach)
+    is_rough = error > abs(step.size) / 10**DIGITS
+    return measured_text(step.size, error, 2) if is_rough else decimal_text(step.size, DIGITS)
 
 
 def _steps(flow: "Flow") -> list[_Step]:

@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+import scipy.stats
 import sympy
+from scipy.special import expit
 
 import symrsv as sr
 from symrsv.cli import main
@@ -37,9 +39,22 @@ def test_on_a_linear_model_all_add_up_and_a_wide_table_wraps():
     assert comparison.to_frame().shape == (10, 7)
 
 
+def test_means_that_stay_integrals_are_compared():
+    model = sr.Model("X: 0 -> 1; M = X + Normal(0, 1); Y = Bernoulli(sigmoid(M + X/2 - 1))")
+    exact, sampled = sr.compare(model), sr.compare(model, estimate=True, seed=0, tolerance=1e-4)
+    for name in "RSV", "path-specific", "natural", "reverse natural", "selection gradient":
+        assert float(exact[name].sum) == pytest.approx(sampled[name].sum, abs=1e-3)
+        assert exact[name].adds_up is (name == "RSV")
+
+
+def test_a_slope_whose_own_mean_is_an_integral():
+    model = sr.Model("X: 0 -> 1; M = sigmoid(X + Normal(0, 1)); Y = M**2")
+    density = scipy.stats.norm.expect
+    expected = density(lambda z: expit(z) * expit(-z)) * 2 * density(expit)
+    assert float(sr.effects.selection_gradient(model)["X", "M", "Y"]) == pytest.approx(expected)
+
+
 def test_path_specific_effects_overshoot_in_the_fairness_model():
-    with pytest.raises(sr.NoClosedForm, match="estimate"):
-        sr.compare(load("fairness"))
     comparison = sr.compare(load("fairness"), estimate=True, seed=0)
     assert comparison["RSV"].sum == pytest.approx(0.424, abs=0.002)
     assert comparison["path-specific"].sum == pytest.approx(0.525, abs=0.002)

@@ -285,7 +285,6 @@ def test_other_functionals_and_groups():
         ("natural", "W = Normal(0, 1); Y = X*W", {"mediators": ["W"]}, sr.NotApplicable, "no mediator"),
         ("path_coefficients", "Y = X**2", {}, sr.NotApplicable, r"Y = X\*\*2"),
         ("path_coefficients", "Y = X", {"functional": "variance"}, sr.NotApplicable, "mean"),
-        ("path_specific", "Y = sigmoid(X + Normal(1, 1))", {}, sr.NoClosedForm, "estimate"),
         ("selection_gradient", "Y = sqrt(X)", {}, sr.NotApplicable, "slopes"),
         ("selection_gradient", "M = 2*X; Y = max(M, 0)", {}, sr.NotApplicable, "corner"),
         ("selection_gradient", "M = X + Normal(0, 1); Y = M > 0", {}, sr.NotApplicable, "jumps"),

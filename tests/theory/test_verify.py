@@ -218,4 +218,4 @@ def test_command(capsys):
     assert main(["verify", "example:interaction", "--edge", "X1,Y=1"]) == 1
     assert "failed" in capsys.readouterr().out
     assert main(["verify", "example:interaction", "--edge", "X1=1"]) == 2
-    assert main(["verify", "example:fairness"]) == 2
+    assert main(["verify", "example:fairness", "--budget", "0.001"]) == 2
