@@ -8,6 +8,7 @@ from flint import fmpq
 from symrsv.core.distributions import DISTRIBUTIONS
 from symrsv.core.functions import find
 from symrsv.core.terms import (
+    BRANCHING,
     Apply,
     Call,
     Column,
@@ -29,6 +30,8 @@ Cell = str | tuple[str, int]
 _CALL_NANOSECONDS = 1000
 """A guess, between a NumPy function and a fitted forest."""
 _OPERATOR_NANOSECONDS = {"**": 4, "inv": 2, "if": 2}
+_TEST_NANOSECONDS, _TEST_OPERATIONS = 4, 6
+"""A test bounds the rounding errors of its sides, and settles its ties."""
 
 
 def cell(name: Name) -> Cell:
@@ -50,6 +53,13 @@ def slots(term: Term) -> Iterator[int]:
             yield part.slot
 
 
+def operations(term: Term) -> int:
+    """About how many calls of NumPy the term takes."""
+    parts = [part for part in walk(term) if isinstance(part, BRANCHING)]
+    tests = sum(len(part.op.split()) for part in parts if isinstance(part, Apply) and is_logical(part.op))
+    return len(parts) + _TEST_OPERATIONS * tests
+
+
 def nanoseconds(term: Term) -> float:
     """About how long one element of the term takes."""
     total = 0.0
@@ -69,6 +79,8 @@ def nanoseconds(term: Term) -> float:
 @lru_cache(maxsize=1024)
 def _function_nanoseconds(op: str) -> float:
     function = find(op)
+    if is_logical(op):
+        return _TEST_NANOSECONDS * len(op.split())
     if function is None:
         return _OPERATOR_NANOSECONDS.get(op, 0.5)
     if function.kernel is None:

@@ -78,13 +78,16 @@ def weighted_sum(constant: float, weights: Sequence[float], terms: Sequence[Numb
     # Small arrays go first, so that few additions are at the full size.
     for weight, (value, error) in sorted(zip(weights, terms, strict=True), key=lambda pair: pair[1][0].size):
         part = value if weight == 1 else weight * value
-        if total.shape == part.shape:
-            total += part
-        else:
-            total = total + part
         if bounded:
             size = size + np.abs(part)
             inherited = inherited if error is EXACT else inherited + abs(weight) * error
+        if total.shape == part.shape:
+            total += part
+        elif part is not value and total.size == 1 and part.ndim >= total.ndim:
+            part += total
+            total = part
+        else:
+            total = total + part
     return total, inherited + ROUNDING * (1 + len(terms) / 4) * size if bounded else EXACT
 
 

@@ -31,7 +31,7 @@ from symrsv.numeric.worlds import Worlds
 METHODS = ("auto", "interpolation", *ESTIMATORS)
 
 _QUICK_SECONDS = 0.3
-_PATIENT_SHARE = 0.1
+_PATIENT_SHARE, _INTERPOLATION_SHARE = 0.1, 0.6
 
 
 class Routes:
@@ -106,7 +106,7 @@ class Routes:
         problem, tolerance = self.question.problem, self.options.tolerance
         sums = layout.sums(problem)
         wanted = {edge for row in sums for edge in row}
-        seconds = steps_left() / STEPS_PER_SECOND
+        seconds = steps_left() / STEPS_PER_SECOND * (1 if insist else _INTERPOLATION_SHARE)
         found = interpolate(problem, self.source, wanted, tolerance, seconds, insist=insist)
         pairs = [*map(found.summed, sums), (found.total, found.total_error), (found.before, 0.0)]
 

@@ -17,6 +17,7 @@ OFF, ON, UNTOUCHED, SWITCH = range(4)
 the path's own edge whose switch is axis i of the mixed difference."""
 
 MAX_SWITCHES = 24
+_SWITCHES = [np.array([False, True]).reshape(2, *[1] * (axis + 4)) for axis in range(MAX_SWITCHES + 1)]
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,20 @@ class Games:
         Their axes are the switches, one left free, the twins if ``mirrored``, the walks, and the noise's.
         """
         active: dict[Edge, Array] = {}
-        highest, lowest = roles.max(axis=1), roles.min(axis=1)
-        for node, rows in self.rows.items():
-            if highest[rows].max() == UNTOUCHED == lowest[rows].min():
+        twins = np.stack([roles != OFF, roles != ON] if mirrored else [roles != OFF], axis=1)
+        twins = twins.reshape(len(roles), *[1] * (switches + 1), *twins.shape[1:], 1)
+        columns = roles.reshape(len(roles), *[1] * (switches + 2), -1, 1)
+        # For each game, one bit for each role that some walk gives one of its edges.
+        starts = [rows.start for rows in self.rows.values()]
+        one = np.uint8(1) if SWITCH + switches <= 8 else np.uint32(1)
+        bits = np.bitwise_or.reduceat(np.bitwise_or.reduce(one << roles.view(np.uint8), axis=1), starts)
+        for (node, rows), used in zip(self.rows.items(), bits.tolist(), strict=True):
+            if used == 1 << UNTOUCHED:
                 continue
-            part = roles[rows]
-            twins = np.stack([part != OFF, part != ON] if mirrored else [part != OFF], axis=1)
-            masks = twins.reshape(len(part), *[1] * (switches + 1), *twins.shape[1:], 1)
-            for axis in range(highest[rows].max() - UNTOUCHED):
-                if (elsewhere := part != SWITCH + axis).all():
-                    continue
-                switch = np.array([False, True]).reshape(2, *[1] * (axis + 4))
-                masks = masks & (switch | elsewhere.reshape(len(part), *[1] * (switches + 2), -1, 1))
+            masks = twins[rows]
+            for axis in range(switches):
+                if used >> (SWITCH + axis) & 1:
+                    masks = masks & (_SWITCHES[axis] | (columns[rows] != SWITCH + axis))
             active.update(zip([(node, child) for child in self.children[node]], masks, strict=True))
         return active
 

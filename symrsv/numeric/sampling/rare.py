@@ -21,7 +21,8 @@ _OUTLYING = 4
 """The height from which a point is an event. The unit is about two standard deviations."""
 _PILOT = 256
 _FEWEST_POINTS, _MOST_POINTS = 512, 2048
-_EXPLORING_STEPS = 30_000
+_EXPLORING_STEPS, _GATE_STEPS = 30_000, 500_000
+_TILT_CALLS = 80
 _TILTED_BATCH = 8
 _LADDER = np.array([2.0, 3, 4, 5, 6, 8, 10, 12, 16, 20])
 _MOST_LADDERS = 64
@@ -39,17 +40,21 @@ def tilt_toward_rare_events(worlds: Worlds, active: Masks, rng: np.random.Genera
         affordable = int(min(_EXPLORING_STEPS, steps / 100) / heights.steps)
         count = min(max(affordable, _FEWEST_POINTS), _MOST_POINTS)
         points, scales = search.explore(count, spare=10 * affordable)
-        hidden = open_gates(heights.gates, points[:, :count], rng, steps / 10 / heights.gate_steps)
+        hidden = open_gates(
+            heights.gates, points[:, :count], rng, min(steps / 10, _GATE_STEPS) / heights.gate_steps
+        )
         hidden, unseen = _without_slivers(heights, hidden)
         points = np.hstack([points, hidden])
         log_heights = heights(points)
         surprise = log_heights / heights.power - np.log(
-            _OUTLYING * np.pad(scales, (0, hidden.shape[1]), constant_values=1) ** 2
+            _OUTLYING * np.pad(scales, (0, hidden.shape[1]), constant_values=2) ** 2
         )
         found = np.argsort(-surprise, kind="stable")[: np.count_nonzero(surprise > 0)]
         if not len(found):
             return unseen
         _check_tails(worlds, heights, search)
+        if _TILT_CALLS * (worlds.call_steps + count // 8 * heights.steps) > steps / 2:
+            return max(unseen, heights.largest_departure(points[:, found]))
         tilt = search.tilt(heights, points[:, found], log_heights[found], count // 8)
         tilt.anchor = heights.ordinary
 
