@@ -1,17 +1,8 @@
-"""The SymPy symbols that stand for an edge's switch and for a category."""
+"""The SymPy symbols that stand for a category and for an edge's switch."""
 
 import sympy
 
-from symrsv.core.distributions import DISTRIBUTIONS
-from symrsv.core.distributions import Noise as Noise
-from symrsv.core.functions.logistic import sigmoid as sigmoid
-from symrsv.core.functions.normal import Phi as Phi
-from symrsv.core.functions.normal import phi as phi
-from symrsv.core.names import name_of as name_of
-from symrsv.core.names import names_of as names_of
-from symrsv.core.names import quote
-
-globals().update({name: found.draw for name, found in DISTRIBUTIONS.items()})
+from symrsv.core.names import name_of, quote
 
 
 class CategoryName(sympy.Symbol):
@@ -34,6 +25,20 @@ class CategoryName(sympy.Symbol):
 
 
 def switch(start: str | sympy.Symbol, end: str | sympy.Symbol | None = None) -> sympy.Symbol:
-    """The symbol that is 1 where an edge is active, or with one name where that source has changed."""
+    """The symbol that is 1 where an edge is active, or with one name where that source has changed.
+
+    Parameters
+    ----------
+    start : str or Symbol
+        The node that the edge leaves, or the source.
+    end : str or Symbol, optional
+        The node that the edge enters.
+
+    Examples
+    --------
+    >>> formula = sr.counterfactual(sr.Model("X: 0 -> 1; Y = a*X"))
+    >>> formula.coeff(sr.switch("X", "Y"))
+    a*s[X]
+    """
     ends = [start] if end is None else [start, end]
     return sympy.Symbol(f"s[{'->'.join(quote(name_of(node)) for node in ends)}]")

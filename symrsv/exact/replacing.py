@@ -121,11 +121,6 @@ def by_sympy(expr: sympy.Basic, replacements: Mapping[sympy.Symbol, sympy.Basic]
     wanted = {symbol: replacements[symbol] for symbol in expr.free_symbols if symbol in replacements}
     if not wanted:
         return expr
-    taken = {symbol.name for part in (expr, *wanted.values()) for symbol in part.free_symbols}
-    for bound in [symbol for symbol in getattr(expr, "bound_symbols", ()) if symbol.name in taken]:
-        names = taken | {symbol.name for symbol in expr.atoms(sympy.Symbol)}
-        fresh = next(s for s in sympy.numbered_symbols(bound.name, start=1) if s.name not in names)
-        expr = expr.xreplace({bound: sympy.Symbol(fresh.name, **bound.assumptions0)})
     try:
         result = expr.subs(wanted, simultaneous=True) if expr.has(sympy.Derivative) else expr.xreplace(wanted)
     except (TypeError, ValueError):  # SymPy's word for comparing a value that is not real

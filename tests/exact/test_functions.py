@@ -14,6 +14,8 @@ import symrsv as sr
 from symrsv.core.floats import as_float
 from symrsv.core.functions import defined, definition, find, of_class
 from symrsv.core.precision import working_precision
+from symrsv.exact.compiler import Compiler
+from symrsv.exact.noise.law import Law
 
 # A few of SymPy's that have no definition stand for the rest.
 FUNCTIONS = [*defined().values(), *map(definition, ["besselj", "acot", "zeta", "Ei", "sech", "atan2"])]
@@ -34,6 +36,13 @@ def points(function):
         yield point, float(value) if value.is_Number and value.is_finite else None
 
 
+def is_outside(function, point):
+    """A definition may ask for more than SymPy does, which continues some functions past their integrals."""
+    if function.condition is None:
+        return False
+    return not Compiler(Law(None), {}, 0)(function.condition(*(fmpq(arg.p, arg.q) for arg in point)))({})
+
+
 def called(function, args):
     return f"{function.name}({', '.join(f'({arg})' for arg in args)})"
 
@@ -42,7 +51,7 @@ def called(function, args):
 def test_exact_values_arrays_and_balls_agree_with_sympy(function):
     for point, expected in points(function):
         model = sr.Model(f"Y = X*{called(function, point)}")
-        if expected is None:
+        if expected is None or is_outside(function, point):
             for door in sr.rsv, sr.estimate:
                 with pytest.raises(sr.UndefinedValue):
                     door(model, *CHANGE)

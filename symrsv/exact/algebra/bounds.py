@@ -107,11 +107,3 @@ def span_interval(span: Span) -> Interval:
         return Fraction(float(end)) + outward * Fraction(abs(float(end))) / 2**40
 
     return Interval(exact(span.low, -1), exact(span.high, 1), not span.has_low, not span.has_high)
-
-
-def __getattr__(name: str) -> object:
-    from symrsv.exact.algebra import signs, zeros
-
-    if name in ("signs", "vanishes"):
-        return getattr(signs if name == "signs" else zeros, name)
-    raise AttributeError(name)

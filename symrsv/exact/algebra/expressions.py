@@ -5,11 +5,12 @@ They are therefore only let loose on shallow ones, where they make equal results
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from inspect import signature
 
 import sympy
 from flint import fmpq
 from sympy.core.basic import _args_sortkey
-from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symrsv.core.budget import count, foresee, spend
 from symrsv.core.functions.elementary import EXP
@@ -17,6 +18,7 @@ from symrsv.core.precision import working_precision
 from symrsv.core.symbols import CategoryName
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.bounds import FIRST_PRECISION
+from symrsv.exact.algebra.cases import as_branches, conjuncts, is_undefined, piecewise
 from symrsv.exact.algebra.forms import Factors, Form, Product
 from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.polynomial import (
@@ -24,15 +26,11 @@ from symrsv.exact.algebra.polynomial import (
     Atom,
     Poly,
     Scalar,
-    as_atom,
-    atom,
     atoms_within,
     factors_in,
     from_terms,
     rational,
-    split,
     terms_of,
-    total,
 )
 from symrsv.exact.algebra.shortening import Shortener
 from symrsv.exact.algebra.spelling import Spelling
@@ -59,12 +57,13 @@ class Writer:
         self.symbols, self.functions, self.spell = symbols, functions, spell
         self.shortest = Shortener(spell)
         self.atoms: dict[Atom, sympy.Basic] = {}
-        self.written: dict[Poly, sympy.Expr] = {}
+        self.written: dict[tuple[Poly, bool], sympy.Expr] = {}
 
-    def __call__(self, value: Scalar) -> sympy.Expr:
+    def __call__(self, value: Scalar, is_inner: bool = False) -> sympy.Expr:
+        """An inner value, such as an argument, takes brackets wherever they save anything."""
         if type(value) is not Poly:
             return rational(value)
-        if value not in self.written:
+        if (value, is_inner) not in self.written:
             depth, leaves = _depth(value), _length(value)
             if depth > MAX_NESTING or leaves > MAX_LEAVES:
                 raise TooLarge(
@@ -74,10 +73,10 @@ class Writer:
             foresee(100 * len(value.terms), f"An exact value has {len(value.terms):,} terms")
             # SymPy finds the sign of a number by setting and restoring mpmath's one precision.
             with working_precision(FIRST_PRECISION):
-                self.written[value] = self._write(value, depth)
-        return self.written[value]
+                self.written[value, is_inner] = self._write(value, depth, is_inner)
+        return self.written[value, is_inner]
 
-    def _write(self, value: Poly, depth: int) -> sympy.Expr:
+    def _write(self, value: Poly, depth: int, is_inner: bool) -> sympy.Expr:
         if depth > _SHALLOW:  # innermost first, so that the recursion stays short
             for inner in atoms_within(
                 [value], lambda factor: factor not in self.shortest.layout.atom_lengths
@@ -85,10 +84,11 @@ class Writer:
                 self.shortest.layout.atom_length(inner)
                 if inner.function and inner.function is not EXP:
                     self._atom(inner)
-        tests = {factor for factor, _ in factors_in(value) if factor.op in INDICATORS}
-        if len(tests) == 1 and () in (cases := split(value, tests.__contains__)):
-            return self(atom("if", tests.pop().value, total(cases.values()), cases[()]).value)
-        return self._sum(self.shortest(value), depth <= _SHALLOW)
+        if branches := as_branches(value, self.shortest.layout.rough_length):
+            return self.branches(*branches)
+        return self._sum(
+            self.shortest(value) if is_inner else self.shortest.outermost(value), depth <= _SHALLOW
+        )
 
     def _sum(self, form: Form, is_shallow: bool) -> sympy.Expr:
         return _combined(
@@ -107,14 +107,14 @@ class Writer:
         ]
         parts += [self.power(*pair) for pair in powers]
         if exponent:
-            parts.append(sympy.exp(self(exponent), evaluate=type(exponent) is fmpq))
+            parts.append(sympy.exp(self(exponent, is_inner=True), evaluate=type(exponent) is fmpq))
         sign = -1 if conditions and product.number < 0 else 1
         # A product of plain symbols is already as SymPy would leave it, and most terms are just that.
         has_work = is_shallow and (len(parts) != len(plain) or any(factor.args for factor, _ in plain))
         term = _combined(sympy.Mul, [rational(product.number * sign), *parts], has_work)
         if conditions:
             spend(2_000)
-            return sign * _piecewise(term, sympy.And(*conditions), sympy.S.Zero, is_shallow)
+            return sign * piecewise(term, sympy.And(*conditions), sympy.S.Zero, is_shallow)
         return term
 
     def _atom(self, factor: Atom) -> sympy.Basic:
@@ -134,9 +134,8 @@ class Writer:
         if function.is_even and type(args[0]) is Poly:
             args = (args[0] * (-1 if self.shortest.layout.is_unusual(args[0]) else 1),)
             args = (min(args[0], -args[0], key=lambda arg: self.shortest(arg).length + 2 * (arg != args[0])),)
-        written = [*map(self, args)]
-        # SymPy's incomplete beta functions take no options.
-        if not isinstance(function.form, type) or function.form in (sympy.betainc, sympy.betainc_regularized):
+        written = [self(arg, is_inner=True) for arg in args]
+        if not isinstance(function.form, type) or not _takes_options(function.form):
             return function.form(*written)
         # The algebra has found a constant's special values, and what min and max can drop.
         may_simplify = factor.flags & PARAMETRIC and len(args) == 1 and factor.order[0] < _SHALLOW
@@ -151,7 +150,8 @@ class Writer:
         return self.functions[name]
 
     def power(self, base: Scalar, exponent: Scalar) -> sympy.Expr:
-        return sympy.Pow(self(base), self(exponent), evaluate=max(_depth(base), _depth(exponent)) < _SHALLOW)
+        parts = self(base, is_inner=True), self(exponent, is_inner=True)
+        return sympy.Pow(*parts, evaluate=max(_depth(base), _depth(exponent)) < _SHALLOW)
 
     def relation(self, kind: str, value: Scalar) -> sympy.Basic:
         spend(1_000)
@@ -161,15 +161,25 @@ class Writer:
 
     def branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
         spend(2_000)
-        if as_atom(1 - condition):
-            condition, then, otherwise = 1 - condition, otherwise, then
-        inner = as_atom(condition)
+        tests, opposite = conjuncts(condition), conjuncts(1 - condition)
+        is_negative = tests is None or not any(holds for _, holds in tests)
+        if opposite and not is_undefined(otherwise) and (is_negative or is_undefined(then)):
+            tests, then, otherwise = opposite, otherwise, then
         is_shallow = max(map(_depth, (condition, then, otherwise))) <= _SHALLOW
-        if inner and inner.op in INDICATORS:
-            test = self._atom(inner)
-        else:
+        if tests is None:
             test = sympy.Eq(self(condition), 1, evaluate=False)
-        return _piecewise(self(then), test, self(otherwise), is_shallow)
+        else:
+            test = sympy.And(
+                *(self._atom(factor) if holds else self._atom(factor).negated for factor, holds in tests)
+            )
+        return piecewise(self(then), test, self(otherwise), is_shallow)
+
+
+@cache
+def _takes_options(kind: type) -> bool:
+    """Nearly all of SymPy's functions can be told not to simplify, but a few have no word for it."""
+    options = signature(kind.__new__).parameters.values()
+    return any(option.kind is option.VAR_KEYWORD or option.name == "evaluate" for option in options)
 
 
 def _combined(
@@ -181,35 +191,6 @@ def _combined(
     number = kind(*(arg for arg in flat if arg.is_Rational))
     others = sorted((arg for arg in flat if not arg.is_Rational), key=_args_sortkey)
     return kind._from_args(others if number is kind.identity else [number, *others], is_commutative=True)
-
-
-class Piecewise(sympy.Piecewise):
-    """One that is taken as it stands. SymPy's would multiply out the cases within its conditions.
-
-    That takes exponential time, and fails on a case that is undefined, even one that cannot occur.
-    """
-
-    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
-        return _unsimplified, tuple(pair.args for pair in self.args)
-
-
-def _unsimplified(*pieces: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
-    return sympy.Expr.__new__(Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *pair) for pair in pieces))
-
-
-def _piecewise(
-    then: sympy.Expr, condition: sympy.Basic, otherwise: sympy.Expr, is_shallow: bool
-) -> sympy.Expr:
-    pieces = (then, condition), (otherwise, sympy.true)
-    return (
-        sympy.Piecewise(*pieces)
-        if is_shallow and not condition.has(sympy.Piecewise)
-        else _unsimplified(*pieces)
-    )
-
-
-def is_short(value: Scalar) -> bool:
-    return _length(value) <= MAX_NESTING
 
 
 def _depth(value: Scalar) -> int:

@@ -21,7 +21,7 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
-from symrsv.exact.algebra.zeros import divisors, over_common_denominator, vanishes
+from symrsv.exact.algebra.zeros import count_divisors, divisors, over_common_denominator, vanishes
 
 Factors = tuple[Scalar, dict[Scalar, int]]
 """One term, and the sums that multiply it, each with its power."""
@@ -76,7 +76,7 @@ def factors(value: Scalar) -> Factors:
 
 def lowest_terms(value: Scalar) -> Factors | None:
     """The value as one fraction, if it divides by a few sums."""
-    if not (0 < len(divisors(value)) <= _MOST_DIVISORS and len(terms_of(value)) <= MOST_TERMS / 5):
+    if not (0 < count_divisors(value) <= _MOST_DIVISORS and len(terms_of(value)) <= MOST_TERMS / 5):
         return None
     numerator, denominators = over_common_denominator(value)
     term, sums = factors(numerator)

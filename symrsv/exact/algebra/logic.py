@@ -18,6 +18,7 @@ from symrsv.exact.algebra.polynomial import (
     PARTIAL,
     VARIABLE,
     Exponent,
+    Monomial,
     Poly,
     Scalar,
     as_atom,
@@ -191,12 +192,26 @@ def extreme(op: str, *values: Scalar) -> Scalar:
                 kept.append(candidate)
     if len(kept) == 1:
         return kept[0]
+    if common := _positive_scale(kept):
+        inverted = monomial_value(tuple((factor, -power) for factor, power in common))
+        return monomial_value(common) * extreme(op, *(value * inverted for value in kept))
     shift = terms_of(kept[0]).get((), ZERO)
     if all(
         type(value) is Poly and value.terms.get((), ZERO) == shift and is_negated(value) for value in kept
     ):
         return shift - extreme("min" if op == "max" else "max", *(shift - value for value in kept))
     return atom(op, *sorted(kept, key=lambda value: atom("box", value).order)).value
+
+
+def _positive_scale(values: Sequence[Scalar]) -> Monomial:
+    """The positive parameters that come out: max(0, a·x) = a·max(0, x) and min(1, x/a) = min(a, x)/a."""
+    rows = [dict(monomial) for value in values for monomial in terms_of(value)]
+    scale = []
+    for factor in sorted({f for row in rows for f in row if f.op == "parameter"}, key=lambda f: f.order):
+        least = min(row.get(factor, 0) for row in rows)
+        if type(least) is int and least and signs(monomial_value(((factor, least),))) == {1}:
+            scale.append((factor, least))
+    return tuple(scale)
 
 
 def rounded(op: str, value: Scalar) -> Scalar:

@@ -93,7 +93,7 @@ class Reader:
                 return self._condition(expr)
         if expr is sympy.E:
             return exp(ONE)
-        if (function := of_class(type(expr))) and not function.arity_fault(len(expr.args)):
+        if (function := of_class(expr.func)) and not function.arity_fault(len(expr.args)):
             return self.call(function.name, [*map(self, expr.args)])
         if isinstance(expr, AppliedUndef) and type(type(expr)) is sympy.core.function.UndefinedFunction:
             self.functions[expr.name] = expr.func

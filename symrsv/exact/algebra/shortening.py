@@ -78,21 +78,21 @@ class Shortener:
             return _Search(self.layout, 0)(value)
         if self._is_written(value) and (disguised := in_known_sums(value, self.layout, slack=4)) is not None:
             return _Search(self.layout, self.effort).turned(disguised)
-        if not _is_plain(value):
-            return _Search(self.layout, self.effort).turned(value)
-        plain = self.layout.plain(value)
-        if not _has_repeats(value):
-            return plain
-        best = _Search(self.layout, self.effort)(value)
-        if best.length <= _WORTH_BRACKETS * plain.length:
+        return _Search(self.layout, self.effort).turned(value)
+
+    def outermost(self, value: Poly) -> Form:
+        """The form of a whole result. A short polynomial is left multiplied out."""
+        best = self(value)
+        if not _is_plain(value) or not _has_repeats(value):
             return best
+        plain = self.layout.plain(value)
         has_factor = len(best.products) == 1 and (len(value.terms) > 2 or self._has_written_factor(value))
-        return best if has_factor else plain
+        return best if has_factor or best.length <= _WORTH_BRACKETS * plain.length else plain
 
     def _is_written(self, value: Poly) -> bool:
         """Whether the user wrote this very sum, with enough terms to have had brackets within it."""
         is_small = 2 < len(value.terms) <= _MOST_NESTED and not is_constant(value)
-        return is_small and self.layout.spelling.as_written(value) is not None
+        return is_small and _has_repeats(value) and self.layout.spelling.as_written(value) is not None
 
     def _has_written_factor(self, value: Scalar) -> bool:
         return any(

@@ -40,8 +40,6 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.zeros import vanishes
 
-__all__ = ["is_constant", "signs"]
-
 Signs: TypeAlias = set[int]
 
 _FINER_PRECISIONS = (400, 4000)

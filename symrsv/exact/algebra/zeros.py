@@ -14,6 +14,8 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 
+_MOST_DIVISORS = 8
+
 
 def prime_factors(number: fmpq) -> list[tuple[fmpq, int]]:
     """A positive rational as a product of powers. A factor too large to split quickly stays whole."""
@@ -55,6 +57,14 @@ def divisors(value: Scalar) -> set[Atom]:
     return {factor for factor, power in factors_in(value) if factor.op == "base" and power < 0}
 
 
+def count_divisors(value: Scalar) -> int:
+    """How many sums it divides by, with those that they divide by in turn. Each may double a numerator."""
+    found, level = set[Atom](), divisors(value)
+    while level and len(found := found | level) <= _MOST_DIVISORS:
+        level = {inner for divisor in level for inner in divisors(divisor.args[0])} - found
+    return len(found)
+
+
 def over_common_denominator(value: Scalar) -> tuple[Scalar, list[tuple[Scalar, int]]]:
     """A numerator that divides by no sum, and the powers of sums that divide it."""
     denominators = []
@@ -69,6 +79,6 @@ def over_common_denominator(value: Scalar) -> tuple[Scalar, list[tuple[Scalar, i
 
 def vanishes(value: Scalar) -> bool:
     """Whether the value is provably 0, also where its form hides that."""
-    if 0 < len(divisors(value)) <= 6:
+    if 0 < count_divisors(value) <= _MOST_DIVISORS:
         value = over_common_denominator(value)[0]
     return not split_logarithms(value)

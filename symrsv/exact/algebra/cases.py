@@ -1,0 +1,104 @@
+"""Values that depend on conditions, arranged as one `Piecewise` where that reads better than several."""
+
+from collections.abc import Callable
+
+import sympy
+from sympy.functions.elementary.piecewise import ExprCondPair
+
+from symrsv.core.terms import ONE, ZERO
+from symrsv.exact.algebra.factoring import factors
+from symrsv.exact.algebra.polynomial import (
+    INDICATORS,
+    Atom,
+    Poly,
+    Scalar,
+    as_atom,
+    atom,
+    factors_in,
+    split,
+    terms_of,
+    total,
+)
+
+Branches = tuple[Scalar, Scalar, Scalar]
+"""A truth value, with the values where it is 1 and where it is 0."""
+
+_MOST_TESTS = 4
+
+
+def is_undefined(value: Scalar) -> bool:
+    return (inner := as_atom(value)) is not None and inner.op == "undefined"
+
+
+def as_branches(value: Poly, length: Callable[[Scalar], int]) -> Branches | None:
+    """The value as two cases, if it has just one condition, or is undefined unless some conditions hold."""
+    tests = {factor for factor, _ in factors_in(value) if factor.op in INDICATORS}
+    choices = sorted({factor for factor, _ in factors_in(value) if factor.op == "if"}, key=lambda f: f.order)
+    if len(tests) == 1 and () in (cases := split(value, tests.__contains__)):
+        return tests.pop().value, total(cases.values()), cases[()]
+    are_plain = all(power == 1 for factor, power in factors_in(value) if factor.op == "if")
+    if tests or not are_plain or as_atom(value) or not 0 < len(choices) <= _MOST_TESTS:
+        return None
+    if all(any(map(is_undefined, choice.args[1:])) for choice in choices):
+        condition: Scalar = ONE
+        for choice in choices:
+            condition = condition * (choice.args[0] if is_undefined(choice.args[2]) else 1 - choice.args[0])
+        defined = {choice: choice.args[1 if is_undefined(choice.args[2]) else 2] for choice in choices}
+        return condition, _chosen(value, defined), atom("undefined").value
+    if len(choices) == 1:
+        test, *sides = choices[0].args
+        then, otherwise = (_chosen(value, {choices[0]: side}) for side in sides)
+        if length(then) + length(otherwise) <= sum(map(length, sides)) + length(
+            _chosen(value, {choices[0]: ONE})
+        ):
+            return test, then, otherwise
+    return None
+
+
+def _chosen(value: Poly, branches: dict[Atom, Scalar]) -> Scalar:
+    parts = []
+    for monomial, part in split(value, branches.__contains__).items():
+        for choice, _ in monomial:
+            part = part * branches[choice]
+        parts.append(part)
+    return total(parts)
+
+
+def conjuncts(condition: Scalar) -> list[tuple[Atom, bool]] | None:
+    """The tests, each with its outcome, that make up a truth value. None if it is no such product."""
+    if len(terms_of(condition)) > 2**_MOST_TESTS:
+        return None
+    term, sums = factors(condition)
+    found = [(factor, True) for factor, _ in factors_in(term)]
+    product: Scalar = ONE
+    for part in sums:
+        found += [(factor, False) for factor, _ in factors_in(part)]
+    for factor, holds in found:
+        product = product * (factor.value if holds else 1 - factor.value)
+    is_product = product == condition != ZERO and all(factor.op in INDICATORS for factor, _ in found)
+    return found if is_product else None
+
+
+class Piecewise(sympy.Piecewise):
+    """One that is taken as it stands. SymPy's would multiply out the cases within its conditions.
+
+    That takes exponential time, and fails on a case that is undefined, even one that cannot occur.
+    """
+
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        return _unsimplified, tuple(pair.args for pair in self.args)
+
+
+def _unsimplified(*pieces: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
+    return sympy.Expr.__new__(Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *pair) for pair in pieces))
+
+
+def piecewise(
+    then: sympy.Expr, condition: sympy.Basic, otherwise: sympy.Expr, is_shallow: bool
+) -> sympy.Expr:
+    pieces = (then, condition), (otherwise, sympy.true)
+    return (
+        sympy.Piecewise(*pieces)
+        if is_shallow and not condition.has(sympy.Piecewise)
+        else _unsimplified(*pieces)
+    )
