@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 
 import numpy as np
 
-from symrsv.core.budget import STEPS_PER_SECOND, Budget, working_on
+from symrsv.core.budget import STEPS_PER_SECOND, Budget, foresee, working_on
 from symrsv.errors import NotApplicable, TooLarge
 from symrsv.model.problem import Edge, Problem
 from symrsv.numeric.interpolation import formula, sweep
@@ -17,7 +18,7 @@ from symrsv.numeric.sources import NoiseSource
 
 _SHALLOW, _DEEP = 10, 18
 """Through fewer games than the first, sampling does well. Through more than the second, it is hopeless."""
-_GOALS = ((0.8, 3e-10), (2.5, 3e-6), (20, 1e-3))
+_GOALS = ((0.8, 3e-10), (2.5, 3e-6), (8, 1e-5), (20, 1e-3))
 """With no tolerance, the runs may take so many seconds in all to bring the error within this share."""
 _BEYOND_SAMPLING = 1e-5
 """Sampling is slow to bring its error within this share."""
@@ -32,6 +33,8 @@ class _Terms:
     seconds: float
     error: float
     """As a share of the largest value."""
+    registers: float
+    """The most values that a state may hold."""
     residual: float
     """What a run may leave unexplained before it gives up."""
 
@@ -79,13 +82,13 @@ def interpolate(
 
 def _terms(task: Task, tolerance: float | None, seconds: float, insist: bool) -> _Terms:
     if insist or task.depth > _DEEP:
-        return _Terms(seconds, error=3e-2, residual=1e-2)
+        return _Terms(seconds, error=3e-2, registers=inf, residual=1e-2)
     if task.depth >= _SHALLOW:
-        return _Terms(min(seconds / 2, 8), error=3e-3, residual=1e-4)
+        return _Terms(min(seconds / 2, 8), error=3e-3, registers=10, residual=1e-4)
     if task.is_noisy or task.rough_node:
         raise NotApplicable("Sampling does better on a shallow model with noise, corners or jumps.")
     seconds = min(seconds / 2, 2 + len(task.problem.edges) / 500)
-    return _Terms(seconds, error=_BEYOND_SAMPLING if tolerance else 1e-3, residual=1e-6)
+    return _Terms(seconds, error=_BEYOND_SAMPLING if tolerance else 1e-3, registers=7, residual=1e-6)
 
 
 def _refined(task: Task, terms: _Terms, tolerance: float | None) -> Interpolated:
@@ -97,6 +100,7 @@ def _refined(task: Task, terms: _Terms, tolerance: float | None) -> Interpolated
             first, *finer = _runs(task, terms)
             start, coarse = budget.spent, first()
             cost = budget.spent - start
+            foresee(cost, "A second run would not end")
             for run in finer:
                 start, fine = budget.spent, run()
                 found, coarse = Interpolated(task, coarse, fine), fine
@@ -114,8 +118,8 @@ def _refined(task: Task, terms: _Terms, tolerance: float | None) -> Interpolated
 def _runs(task: Task, terms: _Terms) -> list[Callable[[], Run]]:
     if not task.rough_node and (tree := formula.Formula.of(task)):
         return [partial(tree.run, level) for level in formula.LEVELS]
-    general = sweep.Sweep(task, terms.residual)
-    return [partial(general.run, level) for level in sweep.LEVELS]
+    general = sweep.Sweep(task, terms.registers, terms.residual)
+    return [partial(general.run, level) for level in general.levels]
 
 
 def _is_enough(found: Interpolated, tolerance: float | None, foreseen: float, terms: _Terms) -> bool:

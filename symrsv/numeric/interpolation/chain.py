@@ -14,7 +14,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse import csr_array
 
-from symrsv.core.budget import hold, spend
+from symrsv.core.budget import foresee, hold, spend, steps_left
 from symrsv.model.problem import Edge
 from symrsv.numeric.arithmetic import EXACT
 from symrsv.numeric.interpolation.draws import noise_rules
@@ -91,7 +91,7 @@ class Chain:
             for stage, on in zip(stages, settings, strict=True)
         ]
         growth_left = np.cumprod([1.0, *options[:0:-1]])[::-1]
-        states, held = self.program.start, 0
+        states, held, allowed = self.program.start, 0, steps_left()
         for number, stage in enumerate(stages):
             size = count_of(states) * options[number]
             hold((held + size * (4 + len(stage.leaves))) / 10)
@@ -101,6 +101,10 @@ class Chain:
                 states, merge = self._reduce(number, states)
                 self.links[-1].merge = merge
                 held += 0 if merge is None else merge.size
+                # Futures shorten toward the end, so the stages left may take half as long each.
+                foresee(
+                    (allowed - steps_left()) * (len(stages) / (number + 1) - 1) / 2, "The run is too long"
+                )
         return states[self.program.task.problem.outcome][0]
 
     def _branch(self, number: int, states: States, settings: Array) -> States:

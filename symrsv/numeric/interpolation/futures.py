@@ -116,7 +116,7 @@ class Futures:
         """For each future, a random smooth function of the registers at the horizon."""
         phase, totals = self.rng.uniform(0, 2 * np.pi, (count, 1)), 0.0
         for register, (value, _) in worlds.items():
-            spend(30 + np.size(value) / 80)
+            spend(30 + np.size(value) / 200)
             is_total = register in self.widths.totals
             scaled = _scaled(value if is_total or value.min() <= 0 else np.log(value))
             if is_total:

@@ -68,10 +68,9 @@ class Stage:
 
 
 class Program:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, schedule: Schedule) -> None:
         self.task = task
         problem, fixed = task.problem, task.source.fixed
-        schedule = Schedule(problem, votes=False, siblings=False)
         constants = {node: problem.equations[node] for node in schedule.constants}
         self._terms = terms = constants | {
             name: term for step in schedule.steps for name, term in step.writes.items()
@@ -108,7 +107,7 @@ class Program:
 
     def cost(self, start: int, stop: int, worlds: int) -> float:
         """The steps that it takes to run some stages on so many worlds."""
-        each = (self._nanoseconds[stop] - self._nanoseconds[start]) / 2000
+        each = (self._nanoseconds[stop] - self._nanoseconds[start]) / 2600
         return self._steps[stop] - self._steps[start] + worlds * each
 
     @cached_property

@@ -40,7 +40,7 @@ def skeleton(features: Array, tolerances: Array, most: int, rng: np.random.Gener
     if states == 1:
         return Skeleton(np.zeros(1, int), np.ones((1, 1)), 0.0)
     mixtures = min(count, most + _SPARE_MIXTURES)
-    spend(150 + states * (count * (6 + mixtures / 12) + mixtures * min(mixtures, states) / 3) / 1000)
+    spend(150 + states * (count * (6 + mixtures / 12) + mixtures * min(mixtures, states) / 3) / 1500)
     changes = features[:, 1:] - features[:, :1]
     rounding = 2 * ROUNDING * np.abs(features[:, 0]) + 1e-290
     scales = np.maximum(tolerances * np.abs(changes).max(axis=1), rounding)

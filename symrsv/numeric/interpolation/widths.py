@@ -5,6 +5,7 @@ outputs only adds to the outcome. In a growth model that leaves capital alone, o
 """
 
 from collections import Counter
+from itertools import pairwise
 
 from symrsv.core.terms import Apply, Name, Term, addends, names
 from symrsv.numeric import analysis
@@ -32,6 +33,12 @@ class Widths:
             width <= 1 and not any(isinstance(key, int) for key in stage.leaves)
             for stage, width in zip(stages, self._widths, strict=True)
         ]
+
+    @property
+    def longest_future(self) -> int:
+        """The most stages from one that leaves a width of one to the next."""
+        stops = [number for number, is_narrow in enumerate(self._is_narrow) if is_narrow]
+        return max(later - earlier for earlier, later in pairwise([0, *stops, len(self._is_narrow)]))
 
     def is_waist(self, number: int) -> bool:
         """Whether the states are no wider after this stage than after the next few."""
