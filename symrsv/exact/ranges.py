@@ -147,7 +147,8 @@ def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tupl
     for test, guards in tests:
         for world in sketch.worlds(test) if sketch.is_parametric(test) else ():
             undecided = [passed for guard in guards if (passed := truth(sketch.value(guard, world))) != 1]
-            if not all(map(is_random, undecided)):
+            # Evidence may rule out the values of the noise that lead to a step, or that would break it.
+            if not all(map(is_random, undecided)) or (undecided and sketch.problem.evidence):
                 continue
             # A model that tests a parameter may be guarding against its invalid values.
             tests_passed = [f.value for f in atoms_within(undecided, lambda f: f.args) if f.op in INDICATORS]
@@ -157,7 +158,10 @@ def _margins(sketch: Sketch, tests: list[tuple[Apply, Guards]]) -> Iterator[tupl
                 margin = right - left if relation[0] == "<" else left - right
                 if relation[0] in "<>" and (found := _parameters_in([margin])) and not found & tested:
                     yield margin, len(relation) == 1
-                    yield from ((extreme, False) for extreme in (() if undecided else _at_extremes(margin)))
+                    yield from (
+                        (extreme, False)
+                        for extreme in (() if undecided or sketch.problem.evidence else _at_extremes(margin))
+                    )
 
 
 def _parameters_in(values: Sequence[Scalar]) -> set[Atom]:

@@ -6,6 +6,8 @@ they start. A long value is replaced by an unknown, so the work grows only with 
 
 from collections.abc import Mapping, Sequence
 
+from flint import fmpq
+
 from symrsv.core.terms import ONE, ZERO, Column, Name, Parameter, Term, names, walk
 from symrsv.exact.algebra.kinds import PARAMETRIC, Kind, register
 from symrsv.exact.algebra.polynomial import Scalar, atom, factors_in, terms_of
@@ -15,6 +17,7 @@ from symrsv.exact.noise.law import ROW_SLOT, Law
 from symrsv.model.problem import ROOT, Problem
 
 _LONGEST = 40  # symbols in a value that is kept as it is
+_HIGHEST_POWER = 4  # of a sum that is multiplied out
 
 register("unsketched", Kind(PARAMETRIC))
 
@@ -39,6 +42,11 @@ class _Unchecked(Compiler):
             return value
         self.left_out += 1
         return atom("unsketched", tag=self.left_out).value
+
+    def power(self, base: Scalar, exponent: Scalar) -> Scalar:
+        if len(terms_of(base)) > 1 and type(exponent) is fmpq and abs(exponent) > _HIGHEST_POWER:
+            base = atom("box", base).value
+        return super().power(base, exponent)
 
     def checks(self, rules: Sequence[tuple[Term, str]]) -> list[tuple[Function, str]]:
         return []

@@ -51,6 +51,12 @@ def test_a_symbol_in_a_change_is_constrained_too():
         flow.subs(b=0)
 
 
+def test_evidence_can_make_more_values_valid():
+    model = sr.Model("U = Uniform(0, 1); Y = X*max(a, 1) + 0*sqrt(a - U)")
+    assert sr.rsv(model, {"X": 0}, {"X": 1}).total == a
+    assert sr.rsv(model, {"X": 0}, {"X": 1}, observed={"U": 0.25}).subs(a=0.5).total == 1
+
+
 RANGES = {
     "{} > 0": "1/3 1 5", "{} >= 0": "0 1/2 4", "{} < 0": "-3 -1 -1/9", "0 < {} < 1": "1/99 1/2 98/99",
     "0 <= {} <= 1": "0 1/4 1", "{} > 1": "9/8 2 7", "{} <= -1": "-1 -2 -5", "{} != 0": "-2 -1 1",

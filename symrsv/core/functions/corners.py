@@ -123,7 +123,7 @@ MOD = Definition(
 
 
 def _step(x: sympy.Expr, at_zero: sympy.Expr = sympy.S.Half) -> sympy.Expr:
-    return sympy.Piecewise((1, x > 0), (0, x < 0), (at_zero, True))
+    return sympy.Piecewise((at_zero, x >= 0), (0, True)) + sympy.Piecewise((1 - at_zero, x > 0), (0, True))
 
 
 def _step_array(x: Array, at_zero: "Array | float" = 0.5) -> Array:

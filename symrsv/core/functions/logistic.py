@@ -63,7 +63,9 @@ def _sigmoid_array(x: Array) -> Array:
 def _softplus_array(x: Array) -> Array:
     import numpy as np
 
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    with np.errstate(over="ignore"):
+        value = np.log1p(np.exp(x))
+    return value if np.all(x < 700) else np.where(x < 700, value, x)  # past that, exp overflows
 
 
 def _softplus_ball(x: arb) -> arb:
