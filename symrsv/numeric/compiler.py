@@ -19,6 +19,7 @@ from math import prod
 import numpy as np
 from flint import fmpq
 
+from symrsv.core.budget import check_clock
 from symrsv.core.distributions import DISTRIBUTIONS
 from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import NOT_NEGATIVE, POSITIVE, REALS, Definition, definition, find
@@ -55,6 +56,7 @@ def compile_equations(
     codes = {}
     # Children go first, since they decide whose rounding errors must be bounded.
     for node in reversed(list(equations)):
+        check_clock()
         cells = entries(node, equations[node])[::-1]
         codes[node] = [(key, compiler.code(term, key in compiler.bounded)) for key, term in cells][::-1]
     return dict(reversed(codes.items()))

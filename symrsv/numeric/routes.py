@@ -14,7 +14,7 @@ from math import hypot
 
 import numpy as np
 
-from symrsv.core.budget import STEPS_PER_SECOND, Budget, steps_left
+from symrsv.core.budget import STEPS_PER_SECOND, Budget, check_clock, steps_left
 from symrsv.core.floats import as_float
 from symrsv.errors import NoClosedForm, NotApplicable, TooLarge, UndefinedValue
 from symrsv.model.question import Question
@@ -66,6 +66,7 @@ class Routes:
 
         try:
             with Budget(seconds):
+                check_clock()
                 flow = solve(self.question)
                 held = flow.unwritten
                 values = [held.edges[edge] for edge in layout.edges] + [
@@ -83,6 +84,7 @@ class Routes:
         return Answer(layout, Result(floats, [0.0] * len(floats), 0), flow.method)
 
     def numerical(self, layout: Layout) -> Answer:
+        check_clock()
         if self.method == "interpolation":
             return self.interpolated(layout, insist=True)
         problem, is_auto = self.question.problem, self.method == "auto"

@@ -5,6 +5,7 @@ only along the axes of the switches above it. The last two axes are the noise's:
 draws within a batch, over which the functional is taken.
 """
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -66,15 +67,13 @@ class Worlds:
         """The steps of Python in one call."""
         self.tilt: Tilt | None = None
         """What makes rare events common, if any matter."""
-        self._last_inputs: _Values = {}
-        """Held until the next call, which is a fifth faster if it need not get all its memory afresh."""
         self._census: Noise | None = None
         if isinstance(problem.functional, Quantile) and self.census_size:
             self.use_census()
 
     def __getstate__(self) -> dict[str, object]:
         # Closures do not pickle, so each process compiles its own.
-        local = "_codes", "_resting", "_last_inputs"
+        local = "_codes", "_resting", "_recent"
         return {name: value for name, value in vars(self).items() if name not in local}
 
     @cached_property
@@ -134,6 +133,7 @@ class Worlds:
         reads, moving = self.problem.reads, self.problem.parents
         current: dict[str, _Values] = {ROOT: {ROOT: (scalar(1), EXACT)}}
         background: dict[str, _Values] = {ROOT: {ROOT: (scalar(0), EXACT)}}
+        inputs: _Values = {}
         is_constant = checked and not self.slots
         evaluate = partial(self._evaluate, noise=noise, checked=checked)
         with np.errstate(all="ignore"):
@@ -157,7 +157,7 @@ class Worlds:
                 for parent in finished:
                     del background[parent]
                     current.pop(parent, None)
-        self._last_inputs = inputs
+        self._recent.append(inputs)
         outcome = self.problem.outcome
         return np.atleast_2d(current.get(outcome, background[outcome])[outcome][0])
 
@@ -180,6 +180,11 @@ class Worlds:
     def _resting(self) -> dict[str, _Values]:
         """The background, where no noise touches it."""
         return {}
+
+    @cached_property
+    def _recent(self) -> deque[_Values]:
+        """The last calls' last arrays. A call is a fifth quicker if it need not get all its memory afresh."""
+        return deque(maxlen=3)
 
     @cached_property
     def _finished(self) -> dict[str, list[str]]:

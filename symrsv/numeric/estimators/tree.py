@@ -24,6 +24,7 @@ from typing import Any
 
 import numpy as np
 
+from symrsv.core.budget import check_clock
 from symrsv.model.problem import ROOT, Edge
 from symrsv.numeric.estimators.walks import (
     MAX_SWITCHES,
@@ -211,6 +212,7 @@ class Tree(Estimator):
 
     def _foresee(self) -> None:
         """Count the particles that each node can expect, for the cost and to know where thinning is due."""
+        check_clock()
         children, worlds = self.problem.children, self.worlds
         arriving: dict[str, Counter[int]] = defaultdict(Counter, {ROOT: Counter({0: self.roots})})
         paths: dict[str, Counter[int]] = defaultdict(Counter, {ROOT: Counter({0: 1})})
