@@ -6,6 +6,7 @@ polynomial and goes to the monomial sweep; the second is not, and goes to the va
 
 from collections.abc import Callable
 from functools import cache, partial
+from itertools import accumulate
 
 from symrsv.core.inputs import suggestion
 from symrsv.core.terms import addends, names
@@ -61,7 +62,8 @@ def _split_or_whole(problem: Problem) -> Solver:
         return whole()
     split = SplitSums(problem, pieces, whole)
     # Parts that overlap repeat work that one sweep would share.
-    return split if are_light(parts, problem) or split.cost <= whole().cost else whole()
+    costs = accumulate(part.cost for part in split.parts)
+    return split if are_light(parts, problem) or all(so_far <= whole().cost for so_far in costs) else whole()
 
 
 def _visits_worlds(solver: Solver) -> bool:

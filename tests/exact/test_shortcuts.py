@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import symrsv as sr
 from symrsv.exact import solvers
 from symrsv.exact.methods.monomial_sweep import chains
-from symrsv.exact.methods.value_sweep import affine, schedule, sweep
+from symrsv.exact.methods.value_sweep import affine, counts, schedule, sweep
 from symrsv.exact.methods.votes.base import Weights
 from symrsv.exact.methods.votes.halves import Halves
 from symrsv.exact.methods.votes.rows import PackedRows
@@ -62,7 +62,9 @@ def test_the_methods_agree_on_a_larger_vote(low):
 def eager(monkeypatch):
     """Makes the shortcuts for large models apply to small ones."""
     monkeypatch.setattr(sweep, "_FEW_STATES", 0)
-    monkeypatch.setattr(affine, "_LEAST_GAIN", 0)
+    monkeypatch.setattr(affine, "LEAST_GAIN", 0)
+    monkeypatch.setattr(counts, "LEAST_GAIN", 0)
+    monkeypatch.setattr(counts, "_WIDE", 1)
     monkeypatch.setattr(schedule, "_WIDE", 2)
     monkeypatch.setattr(schedule, "_INPUTS_PER_TOTAL", 0)
     monkeypatch.setattr(chains, "_WIDE", 2)

@@ -16,5 +16,6 @@ or both have moved all give M = 1, so ``Y = M*C`` is worked out for one state an
 | `moves`, `ballots` | The ways in which a state goes on through a step |
 | `layers` | Weights forward and worths backward, along those moves |
 | `affine` | Merging states that differ only in values in which the outcome is linear |
+| `counts` | Merging states that differ only in the counts of a wide game |
 | `sweep`, `cost` | The two passes, and a bound on their work |
 """

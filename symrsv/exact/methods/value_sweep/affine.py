@@ -9,14 +9,12 @@ from symrsv.core.budget import spend
 from symrsv.core.terms import ONE, ZERO, Apply, Term, names
 from symrsv.exact.algebra.polynomial import Scalar, is_random, total
 from symrsv.exact.degree import degree_in
-from symrsv.exact.methods.value_sweep.layers import Layer, Scaled, State, numbering
+from symrsv.exact.methods.value_sweep.layers import LEAST_GAIN, Layer, Scaled, State, numbering
 from symrsv.exact.methods.value_sweep.registers import Machine, picker
 from symrsv.exact.methods.value_sweep.schedule import Schedule, Step, Vote
 
 _MOST_TRIED = 16
 """Trying registers one by one takes time that grows with the square of their number."""
-_LEAST_GAIN = 1.5
-"""Merging costs about as much as a step without equations, so it must save a third of the states."""
 
 
 def affine_registers(schedule: Schedule) -> list[frozenset[str]]:
@@ -75,7 +73,7 @@ def collapse(
     if not places:
         return None
     others, chosen = picker([at for at in range(len(states[0])) if at not in places]), picker(places)
-    if len(set(map(others, states))) * (len(places) + 1) * _LEAST_GAIN > len(states):
+    if len(set(map(others, states))) * (len(places) + 1) * LEAST_GAIN > len(states):
         return None
 
     layer, reached = Layer(states, weights), numbering()

@@ -73,7 +73,7 @@ def _sizes(schedule: Schedule, after: bool = False) -> Iterator[tuple[Step, int,
         live = {*step.keeps, *(writes if after else step.reads)}
         if isinstance(step, Vote | Siblings):
             live |= writes.keys()
-        spend(20 + len(live))
+        spend(60 + len(live))
         # A game that has had n edges may have 0 to n of them on.
         positions = max((delivered[name] + 1 for name in live), default=1)
         yield step, len(live), positions, min(prod(_count(values[name]) for name in live), HUGE)
@@ -106,7 +106,6 @@ def _values(term: Term, known: dict[str, Values]) -> Values:
 
 def _combine(op: str, left: Values, right: Values) -> Values:
     count = min(_count(left) * _count(right), HUGE)
-    spend(5 + 3 * min(count, _MOST_LISTED))
     if isinstance(left, int) or isinstance(right, int):
         return count
     if isinstance(left, Grid) or isinstance(right, Grid) or count > _MOST_LISTED:

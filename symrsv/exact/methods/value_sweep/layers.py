@@ -22,6 +22,8 @@ from symrsv.model.problem import Edge
 State: TypeAlias = tuple[int, ...]
 Item = TypeVar("Item")
 
+LEAST_GAIN = 1.3
+"""A layer that only merges states costs about a third of a step, so it must divide their number by this."""
 _MOST_BITS = 2_000
 """Up to this length, arithmetic on whole numbers takes about as long as the loop around it."""
 _LEAST_REDUCED_BITS = 128

@@ -12,6 +12,7 @@ from symrsv.exact.methods import Solution
 from symrsv.exact.methods.value_sweep.affine import affine_registers, collapse
 from symrsv.exact.methods.value_sweep.ballots import Ballot, NotAVote
 from symrsv.exact.methods.value_sweep.cost import state_bounds
+from symrsv.exact.methods.value_sweep.counts import equalise
 from symrsv.exact.methods.value_sweep.layers import Layer, Scaled, State, numbering
 from symrsv.exact.methods.value_sweep.moves import Delivery, Mover, Moves
 from symrsv.exact.methods.value_sweep.registers import Machine, picker
@@ -61,7 +62,7 @@ class _Sweep:
         for number, step in enumerate(self.schedule.steps):
             self._advance(step)
             if len(self.states) > _FEW_STATES and problem.outcome not in step.writes:
-                self._collapse(self._affine[number])
+                self._merge(self._affine[number])
             forecast.record(len(self.states))
 
         working_on(f"The {problem.functional} of {problem.outcome} in {len(self.states):,} worlds")
@@ -121,9 +122,11 @@ class _Sweep:
         self.places = {name: place for place, name in enumerate([*step.keeps, None, *step.writes])}
         self._take(layer, step, list(reached))
 
-    def _collapse(self, affine: frozenset[str]) -> None:
+    def _merge(self, affine: frozenset[str]) -> None:
         places = [place for name, place in self.places.items() if name in affine]
         if places and (found := collapse(self.machine, self.states, self.weights, places)):
+            self._take(found[0], None, found[1])
+        if found := equalise(self.machine, self.states, self.weights, self.places[None]):
             self._take(found[0], None, found[1])
 
     def _take(self, layer: Layer, step: Step | None, reached: list[State]) -> None:
