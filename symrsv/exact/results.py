@@ -14,6 +14,7 @@ from symrsv.core.deferred import Deferred
 from symrsv.core.floats import FLOAT_BITS, refine
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.factoring import MOST_TERMS
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     Atom,
@@ -33,6 +34,9 @@ _LONGEST_CONSTANT = 200
 """In symbols. A table shows only the decimal of one with more than a few dozen, even once it is tidied."""
 _LONGEST_FORMULA = 3_000
 """In symbols. A table shows the first hundred, which are not worth more than a tenth of a second."""
+_FEW_TERMS, _FULLY_TIDIED = 8, 6
+"""The search for a short form of a longer value takes up to a tenth of a second. So many of them get it
+all."""
 _SECONDS_FOR_A_FORMULA = 1
 """A table does without one that takes longer to write."""
 
@@ -89,6 +93,14 @@ class Results:
             return rational(value)
         self.values.append(ExactValue(self, len(self.values), value))
         return self.values[-1]
+
+    @cached_property
+    def writer(self) -> Writer:
+        """The writer, once all values are known. The more long ones there are, the less each is tidied."""
+        long = {value.scalar for value in self.values if _FEW_TERMS < len(value.scalar.terms) <= MOST_TERMS}
+        if len(long) > _FULLY_TIDIED:
+            self.write.shortest.effort = self.write.shortest.effort * _FULLY_TIDIED // len(long)
+        return self.write
 
     def enclosure(self, value: Scalar, bits: int) -> arb | None:
         task = partial(refine, partial(self.balls, value), bits)
@@ -148,7 +160,7 @@ class ExactValue(Deferred):
         if self._expression is None:
             with Budget(self.results.seconds):
                 working_on("Writing an exact value as a formula")
-                self._expression = self.results.write(self.scalar)
+                self._expression = self.results.writer(self.scalar)
         return self._expression
 
     def enclosure(self, bits: int = FLOAT_BITS) -> arb | None:

@@ -57,7 +57,7 @@ def test_a_huge_flow_is_printed_exported_and_pickled_without_its_formulas(monkey
         "M = sigmoid(3*X - 1); Y = log(M + X)*M**(1/3)",
         "M = Normal(10*X, 25); Y = exp(-abs(M))",
         "Y = log(Phi(-40 + X))",
-        "M = 2**(sqrt(2)*X); Y = max(M, pi*X)*floor(exp(5*X))/(1 + M)",
+        "M = 2**(sqrt(2)*X); Y = max(M, 3*X)*floor(exp(5*X))/(1 + M)",
         "M = X + Normal(0, 1); Y = sigmoid(M)*X",
     ],
 )

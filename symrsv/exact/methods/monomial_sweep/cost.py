@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
+from heapq import nlargest
 from math import comb, prod
 from operator import add
 from typing import NamedTuple
@@ -59,6 +60,7 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
     total_degree = 1
     pending = Counter([problem.outcome in two_valued])  # not yet expanded, by whether they have two values
     combinations = 2  # of their powers
+    met: Counter[str] = Counter()  # the out-edges so far of those that have two values and several
     for node, parents in reversed(list(problem.parents.items())[1:]):
         spend(20 + 5 * len(parents))
         pending[node in two_valued] -= 1
@@ -73,7 +75,11 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
             * min(_monomials(pending, total_degree - power), combinations)
             for power in {1, (highest + 1) // 2, highest}
         )
-        yield _NODE_COST + _PARENT_COST * len(parents) + _TERM_COST * highest * work
+        # A power also tells about how many out-edges a term uses, but two values have no powers to tell it.
+        met.pop(node, 0)
+        counts = prod(max(1, min(edges, total_degree) // 2) for edges in nlargest(2, met.values()))
+        yield _NODE_COST + _PARENT_COST * len(parents) + _TERM_COST * highest * work * counts
+        met.update(parent for parent in parents if parent in two_valued and len(problem.children[parent]) > 3)
         pending.update(parent in two_valued for parent in parents if parent not in degrees)
         reached = min((1 if node in two_valued else degrees[node]) * degree, HUGE)
         total_degree = max(total_degree, reached)

@@ -11,6 +11,7 @@ from math import comb
 from symrsv.core.budget import spend
 from symrsv.exact.methods.value_sweep.layers import LEAST_GAIN, Layer, Scaled, State, numbering
 from symrsv.exact.methods.value_sweep.registers import Machine
+from symrsv.model.problem import ROOT
 
 _WIDE = 5
 """A game with fewer edges so far has too few pairs of counts to gain."""
@@ -23,21 +24,20 @@ def equalise(
 
     ``at`` is where a state has its position.
     """
-    games = {state[at]: machine.positions[state[at]] for state in states}
-    sizes = [(on + off, node) for _, open_games in games.values() for node, on, off in open_games]
-    most, widest = max(sizes, default=(0, ""))
-    if most < _WIDE or len({size for size, node in sizes if node == widest}) == 1:
+    positions = {state[at] for state in states}
+    widest = {position: _widest(machine, position) for position in positions}
+    sizes = {(node, on + off) for node, on, off in widest.values() if on + off >= _WIDE}
+    if len(sizes) == len({node for node, _ in sizes}):
         return None
-    spend(len(states) + 5 * len(games))
+    spend(len(states) + 5 * len(positions))
 
     def with_counts(position: int, on: int, off: int) -> int:
-        token, open_games = games[position]
-        return machine.position(token, tuple((g[0], on, off) if g[0] == widest else g for g in open_games))
+        token, games = machine.positions[position]
+        return machine.position(token, tuple((g[0], on, off) if g == widest[position] else g for g in games))
 
-    counts = {
-        p: next((g[1:] for g in open_games if g[0] == widest), (0, 0)) for p, (_, open_games) in games.items()
-    }
-    uncounted = {position: (with_counts(position, 0, 0),) for position in games}
+    counts = {position: game[1:] for position, game in widest.items()}
+    # The count -1 marks the game, so that states whose widest games differ stay apart.
+    uncounted = {position: (with_counts(position, -1, -1),) for position in positions}
     keys = [state[:at] + uncounted[state[at]] + state[at + 1 :] for state in states]
     groups: dict[State, list[int]] = {}  # the number of edges counted in each state of a group
     for key, state in zip(keys, states, strict=True):
@@ -60,11 +60,17 @@ def equalise(
                 kinds,
                 [(with_counts(position, on + more, off + added - more),) for more in range(added + 1)],
             )
-        kinds, positions = spread[change]
+        kinds, targets = spread[change]
         spend(1 + len(kinds))
         before, after = state[:at], state[at + 1 :]
         layer.kinds.extend(kinds)
-        layer.targets.extend([reached[before + moved + after] for moved in positions])
+        layer.targets.extend([reached[before + moved + after] for moved in targets])
         layer.counts.append(len(kinds))
     layer.factors = Scaled(list(factors), is_whole=True)
     return layer, list(reached)
+
+
+def _widest(machine: Machine, position: int) -> tuple[str, int, int]:
+    """The open game with the most edges counted."""
+    _, games = machine.positions[position]
+    return max(games, key=lambda game: game[1] + game[2], default=(ROOT, 0, 0))
