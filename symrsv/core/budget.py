@@ -16,12 +16,16 @@ Outside a ``with`` block, nothing is counted and nothing is refused.
 
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from math import inf
 from types import TracebackType
+from typing import TypeVar
 
 from symrsv.core.progress import BudgetBar
 from symrsv.errors import ModelError, TooLarge
+
+Item = TypeVar("Item")
 
 STEPS_PER_SECOND = 1_000_000
 DEFAULT_SECONDS = 60
@@ -138,6 +142,13 @@ def check_clock() -> None:
     """Refuse if the time is up. This is for loops whose rounds are slow and have no count of steps."""
     if budget := _current.get():
         budget.check()
+
+
+def watched(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with a look at the clock before each."""
+    for item in items:
+        check_clock()
+        yield item
 
 
 def steps_left() -> float:

@@ -25,6 +25,10 @@ FLOAT_BITS = 60
 """The accuracy that is aimed at: a float's 53 bits, and a few to round them."""
 LEAST_BITS = 40
 """The accuracy that a float must have, about twelve digits. Only a quadrature gives less than is aimed at."""
+_PRINTED_BITS = 22
+"""Six digits, and a little more."""
+_NEARLY_NOTHING = 1e-11
+"""The radius that is left about 0 where quadratures in several variables cancel."""
 
 _FIRST_PRECISION, _PAST_CANCELLING, _LAST_PRECISION = 96, 6_000, 100_000
 _NOTHING = arb((1, -4000))
@@ -54,7 +58,7 @@ def refine(evaluate: Callable[[], arb], bits: int = FLOAT_BITS) -> arb | None:
                     return arb(0)
                 is_stuck = best is not None and 2 * found.rad() > best.rad()
                 # Where terms cancel, the radius can stand still for a while and then fall again.
-                if is_stuck and (found.rel_accuracy_bits() >= LEAST_BITS or working > _PAST_CANCELLING):
+                if is_stuck and (found.rel_accuracy_bits() >= _PRINTED_BITS or working > _PAST_CANCELLING):
                     break
                 best = found
         working *= 4
@@ -91,6 +95,15 @@ def as_float(value: object) -> float | None:
         # Quadratures that cancel leave a little radius about 0.
         return 0.0 if found.contains(0) and found.rad() < 2.0**-LEAST_BITS else None
     return float(found) if math.isfinite(float(found)) else None
+
+
+def rounded_float(value: object) -> float | None:
+    """As `as_float`, for showing a value: one with only six to twelve certain digits is rounded to those."""
+    if (number := as_float(value)) is not None or (found := enclosure(value)) is None:
+        return number
+    if (bits := found.rel_accuracy_bits()) < _PRINTED_BITS:
+        return 0.0 if found.contains(0) and found.rad() < _NEARLY_NOTHING else None
+    return float(f"{float(found):.{int(bits * math.log10(2))}g}") if math.isfinite(float(found)) else None
 
 
 def ball(expr: sympy.Basic, known: dict[int, arb] | None = None) -> arb:

@@ -19,7 +19,8 @@ from symrsv.exact.methods import Solution
 from symrsv.exact.noise.law import ROW_SLOT
 from symrsv.exact.path_values import PathValues
 from symrsv.exact.planner import solver_for
-from symrsv.exact.results import Results, symbols_in
+from symrsv.exact.ranges import violations
+from symrsv.exact.results import Assumptions, Results, symbols_in
 from symrsv.exact.solvers import Route
 from symrsv.model.call import Key, Setting, Values, takes_call
 from symrsv.model.flow import Flow
@@ -64,7 +65,7 @@ def rsv(
     TooLarge
         If the work is past the budget. `estimate` may still give the flow as floats.
     NoClosedForm
-        If the noise has no exact summary.
+        For a quantile with no closed form, or evidence that cannot be solved for its noise.
 
     Examples
     --------
@@ -98,6 +99,13 @@ def _results(evaluator: Evaluator) -> Callable[[Scalar], sympy.Expr | Deferred]:
     return evaluator.write if isinstance(evaluator.problem.functional, Quantile) else Results(evaluator.write)
 
 
+def _assumptions(evaluator: Evaluator) -> Iterable[tuple[sympy.Basic, str]]:
+    result = Results(evaluator.write)
+    faults = [(result(fault), reason) for fault, reason in evaluator.law.assumed.items() if fault]
+    known = violations(evaluator.compile.ranges, evaluator.write)
+    return Assumptions([*known, *faults]) if faults else tuple(known)
+
+
 def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: str) -> Flow:
     outline, result = question.outline, _results(evaluator)
     inflows: dict[str, list[Scalar]] = {node: [] for node in outline.nodes}
@@ -123,7 +131,7 @@ def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: 
         before=level(solution.before),
         after=level(solution.before + effect),
         method=method,
-        assumptions=evaluator.assumptions(),
+        assumptions=_assumptions(evaluator),
     )
 
 

@@ -17,6 +17,8 @@ class Balls:
     def __init__(self, write: Writer) -> None:
         self.write = write
         self.by_precision: dict[int, dict[Atom, arb]] = {}
+        self.at_their_best: dict[Atom, arb] = {}
+        """Quadratures that more precision has stopped helping."""
 
     def __call__(self, value: Scalar) -> arb:
         known = self.by_precision.setdefault(ctx.prec, {})
@@ -47,7 +49,15 @@ class Balls:
         """An integral or a sum over noise, which knows its own ball. Its parts have none by themselves."""
         if factor.slot is not None:
             return arb.nan()
-        return floats.ball(self.write(factor.value))
+        if factor in self.at_their_best:
+            return self.at_their_best[factor]
+        found = floats.ball(self.write(factor.value))
+        coarser = [
+            known[factor] for bits, known in self.by_precision.items() if bits < ctx.prec and factor in known
+        ]
+        if found.rel_accuracy_bits() > 0 and any(2 * found.rad() > ball.rad() for ball in coarser):
+            self.at_their_best[factor] = found
+        return found
 
 
 def _sum(value: Scalar, known: dict[Atom, arb]) -> arb:

@@ -1,7 +1,7 @@
 """The values of one result, kept as scalars until someone asks for their formulas."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from math import inf
 from typing import TypeAlias, TypeVar
@@ -10,8 +10,9 @@ import sympy
 from flint import arb, fmpq
 
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, current_budget, working_on
-from symrsv.core.deferred import Deferred
+from symrsv.core.deferred import Deferred, written
 from symrsv.core.floats import FLOAT_BITS, refine
+from symrsv.core.formulas import Unevaluated
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.factoring import MOST_TERMS
@@ -148,6 +149,20 @@ def _restore(names: tuple, seconds: float, listed: list[FlatAtom], values: list[
     for value in values:
         results(scalar(value))
     return results
+
+
+class Assumptions:
+    """What results take for granted, each with the reason. It is written only once `Flow.subs` asks."""
+
+    def __init__(self, faults: list[tuple[sympy.Basic | Deferred, str]]) -> None:
+        self.faults = faults
+
+    def __iter__(self) -> Iterator[tuple[sympy.Basic, str]]:
+        return ((written(fault), reason) for fault, reason in self.faults)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        keep = Unevaluated()
+        return Assumptions, ([(keep(fault), reason) for fault, reason in self.faults],)
 
 
 class ExactValue(Deferred):

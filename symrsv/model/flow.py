@@ -1,11 +1,12 @@
 """The answer: how much of an effect flows along each edge."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
+from symrsv.core.budget import Budget
 from symrsv.core.deferred import Deferred, WrittenWhenRead, unwritten, written
 from symrsv.core.floats import as_float
 from symrsv.core.formulas import Unevaluated, free_symbols
@@ -82,7 +83,7 @@ class Flow(EdgeValues):
     stderr: StandardErrors | None = None
     samples: int | None = None
     """The number of samples behind an estimate."""
-    assumptions: tuple[tuple[sympy.Basic, str], ...] = field(default=(), compare=False)
+    assumptions: Iterable[tuple[sympy.Basic, str]] = field(default=(), compare=False)
     """Conditions on the parameters under which the formulas do not hold, each with the reason."""
     draws: EdgeValues | None = field(default=None, compare=False, kw_only=True)
     """From resampling: each value as an array, with one entry a resample."""
@@ -172,8 +173,11 @@ class Flow(EdgeValues):
         """
 
         def mapped(value: Value) -> Value:
-            number = as_float(value) if function is float else None
-            return function(written(value)) if number is None else number
+            if function is not float:
+                return function(written(value))
+            with Budget():  # or a decimal would get only the time that is left for tables
+                number = as_float(value)
+            return float(written(value)) if number is None else number
 
         flow = self.replace(**self.unwritten.map(mapped))
         return (
@@ -207,8 +211,10 @@ class Flow(EdgeValues):
 
     def __getstate__(self) -> dict[str, Any]:
         keep = Unevaluated()
-        faults = tuple((keep(fault), reason) for fault, reason in self.assumptions)
-        return vars(self.replace(**self.unwritten.map(keep), assumptions=faults))
+        state = vars(self.replace(**self.unwritten.map(keep)))
+        if isinstance(self.assumptions, tuple):  # any other kind pickles itself
+            state["assumptions"] = tuple((keep(fault), reason) for fault, reason in self.assumptions)
+        return state
 
     def __str__(self) -> str:
         from symrsv.display.flows import flow_text

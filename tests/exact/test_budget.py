@@ -1,6 +1,9 @@
 import gc
+import pickle
 import sys
 import threading
+import time
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +12,7 @@ import symrsv as sr
 from benchmarks import shapes
 from symrsv.cli import main
 from symrsv.core import budget, progress
+from tests.exact.hard_models import hard_model
 
 
 def solve(**keywords):
@@ -95,3 +99,34 @@ def test_another_threads_work_does_not_count(clock):
 def test_the_garbage_collector_is_left_alone():
     with budget.Budget():
         assert gc.isenabled()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "K[0]: 1 -> 3; s: 0.2 -> 0.3\nK[t] = 0.9*K[t-1] + s*K[t-1]**0.3 for t in 1..80",
+        "X: 1 -> 2; A[0] = 0\nA[t] = 0.7*A[t-1] + X for t in 1..52\nY = sum(log(1 + A[t]) for t in 1..52)",
+        "X[i]: 1 -> 1 + 1/i for i in 1..1000\nY = log(sum(X[i] for i in 1..1000))",
+        "X[i]: 0 -> 1 for i in 1..70\nY = sum(X[i]/i for i in 1..70) > 2",
+    ],
+)
+def test_a_hopeless_model_is_refused_within_a_tenth_of_the_steps(text):
+    model = sr.Model(text)
+    with budget.Budget(1000) as outer, pytest.raises(sr.TooLarge):
+        sr.rsv(model, budget=10)
+    assert outer.spent < budget.STEPS_PER_SECOND
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("call", [sr.rsv, sr.path_values, sr.estimate])
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_no_call_takes_more_than_twice_its_budget_and_a_second(call, seed):
+    text, *change = hard_model(seed)
+    model, seconds = sr.Model(text, "Y"), [0.2, 1, 2][seed % 3]
+    str(sr.estimate(sr.Model("X: 0 -> 1; Y = Phi(X + Gamma(2, 1))"), samples=10))  # imports are not timed
+    started = time.process_time()
+    with suppress(sr.Error):
+        result = call(model, *change, budget=seconds)
+        assert str(result) and pickle.dumps(result)
+    assert time.process_time() - started < 2 * seconds + 1

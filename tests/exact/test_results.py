@@ -74,7 +74,7 @@ def test_flows_come_back_from_a_pickle_as_they_were(seed):
     flow = sr.rsv(*arguments(random_case(seed, symbolic=True, nodes=2)))
     for original in flow, flow.map(lambda value: value):
         for back in pickle.loads(pickle.dumps(original)), copy.copy(original), copy.deepcopy(original):
-            assert back == original and back.assumptions == original.assumptions
+            assert back == original and list(back.assumptions) == list(original.assumptions)
 
 
 def test_a_formula_that_sympy_would_rewrite_is_pickled_as_it_is():

@@ -8,7 +8,7 @@ noise can be averaged out by itself and coefficients stay free of noise.
 Every variable has a field of bits for its power, so multiplying monomials is adding integers.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from flint import fmpq
@@ -50,6 +50,11 @@ class Variable:
     degree: int = 1
     shift: int = 0
     powers: list[Packed] = field(default_factory=lambda: [{0: ONE}])
+
+
+def steps_for_length(numbers: Iterable[Scalar]) -> float:
+    """What the longest of some fractions adds to an operation. Lowest terms take more than linear time."""
+    return (max((x.height_bits() for x in numbers if type(x) is fmpq), default=0) / 1_000) ** 1.5
 
 
 class Deviations:
@@ -234,10 +239,14 @@ class Deviations:
         return self.law.mean(value)
 
     def _times(self, left: Packed, right: Packed, flags: int) -> Packed:
-        sample = next(reversed(left.values()), ONE)
-        spend(len(left) * len(right) * (0.5 + (sample.height_bits() / 1_000 if type(sample) is fmpq else 0)))
+        slowness = steps_for_length(left.values()) + steps_for_length(right.values())
+        foresee(
+            len(left) * len(right) * (0.5 + slowness),
+            f"A power has {count(len(left) * len(right))} long terms",
+        )
         product: Packed = {}
         for b, y in right.items():
+            spend(len(left) * (0.5 + slowness))
             added, set_ = b & ~flags, b & flags
             for a, x in left.items():
                 monomial = a + added | set_

@@ -5,17 +5,19 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from symrsv.core.budget import count, foresee, hold, spend, working_on
+from symrsv.core.budget import count, foresee, hold, spend, watched, working_on
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.polynomial import Scalar, total
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
-from symrsv.exact.methods.monomial_sweep.deviations import Deviations
+from symrsv.exact.methods.monomial_sweep.deviations import Deviations, steps_for_length
 from symrsv.model.problem import ROOT, Edge, Problem
 
 State = int
 """From the lowest bits up: the token, the powers of shared noise, and each node's count and powers."""
 
+_QUICK = 20_000
+"""The steps of one state past which the clock is read at each of its terms."""
 _MANY_STATES = 300
 """With fewer, a node's work is not worth counting ahead."""
 
@@ -72,6 +74,8 @@ class _Sweep:
         """The steps that one term takes."""
         self.units: dict[str, float] = {}
         """The same at each node, where numbers may be long."""
+        self.worth_slowness = 0.0
+        """What the length of the worths so far adds to a term."""
         self.owed = 0.0
         """Steps that the downward pass is known to need."""
 
@@ -108,9 +112,7 @@ class _Sweep:
 
     def _upward(self, node: str, states: dict[State, Scalar]) -> dict[State, Scalar]:
         reached: dict[State, Scalar] = {}
-        # Long numbers slow every step.
-        sample = next(reversed(states.values()), ONE)
-        self.units[node] = self.unit + (sample.height_bits() / 300 if type(sample) is fmpq else 0)
+        self.units[node] = self.unit + steps_for_length(states.values())
         if len(states) > _MANY_STATES:
             # Each term is met again on the way down.
             work = sum(self._step(node, state)[3] for state in states)
@@ -124,7 +126,7 @@ class _Sweep:
             weight = weight * share
             for _, survivors, terms in branches:
                 base = rest & survivors
-                for added, flags, coefficient in terms:
+                for added, flags, coefficient in terms if work < _QUICK else watched(terms):
                     after = base + added | flags
                     reached[after] = (
                         reached[after] + weight * coefficient if after in reached else weight * coefficient
@@ -137,17 +139,21 @@ class _Sweep:
         self, node: str, states: dict[State, Scalar], worth: dict[State, Scalar]
     ) -> dict[Edge, Scalar]:
         flows: dict[Edge, list[Scalar]] = {}
+        slowness = self.worth_slowness
         for state, weight in states.items():
             rest, share, branches, work = self._step(node, state)
-            spend(work)
+            spend(work + slowness)
             futures = []
             for parent, survivors, terms in branches:
                 base = rest & survivors
-                futures.append(total([worth[base + added | flags] * c for added, flags, c in terms]) * share)
+                paced = terms if work + len(terms) * slowness < _QUICK else watched(terms)
+                gains = [worth[base + added | flags] * c for added, flags, c in paced]
+                futures.append(total(gains if paced is terms else watched(gains)) * share)
                 if parent is not None:
                     flows.setdefault((parent, node), []).append(weight * futures[-1])
             worth[state] = total(futures) if futures else ZERO
-        return {edge: total(parts) for edge, parts in flows.items()}
+        self.worth_slowness = max(slowness, steps_for_length(map(worth.__getitem__, states)))
+        return {edge: total(watched(parts) if slowness > 1 else parts) for edge, parts in flows.items()}
 
     def _step(self, node: str, state: State) -> tuple[int, fmpq, list[_Branch], float]:
         """The state without the node or its token, the share that walks on, the ways to go on, and their
@@ -157,10 +163,8 @@ class _Sweep:
         key = (state - rest) & ~self.deviations.count_mask[node], token
         if key not in self.branches:
             branches = self._branches(node, *key)
-            self.branches[key] = (
-                branches,
-                3 + self.units[node] * sum(len(branch.terms) for branch in branches),
-            )
+            unit = self.units[node] + steps_for_length(term.coefficient for term in self.terms[key[0]])
+            self.branches[key] = branches, 3 + unit * sum(len(branch.terms) for branch in branches)
         branches, work = self.branches[key]
         return rest - token, self._share(node, state) if token == self.token[node] else ONE, branches, work
 

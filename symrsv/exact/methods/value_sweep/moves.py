@@ -71,7 +71,7 @@ class Delivery(Mover):
         key = inputs[0], _null_players(table)
         if key not in self.plays:
             self.plays[key] = self._plays(*key)
-        spend(4 + 2 * len(table))
+        spend(2 + len(table))
         kinds, outputs, inactive = [], [], self.machine.inactive
         for setting, sign, denominator, edge, position, opens_game in self.plays[key]:
             for above, below, written in table[setting]:

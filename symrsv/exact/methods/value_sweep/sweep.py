@@ -1,5 +1,6 @@
 """The value sweep's two passes."""
 
+from array import array
 from collections.abc import Container
 from functools import cache, cached_property
 
@@ -22,6 +23,8 @@ from symrsv.model.problem import ROOT, Edge
 
 _FEW_STATES = 48
 """Too few to be worth trying to merge."""
+_REGROWTH = 1.5
+"""After counts have failed to merge, the states must grow by this factor before it is tried again."""
 _MOVES_PER_ITEM = 20
 """A move takes 8 bytes, where `hold` reckons with about 200 for each item."""
 
@@ -55,6 +58,7 @@ class _Sweep:
         """By the identity of their step. No other mover is needed again, and keeping them would take
         memory."""
         self.held = 0.0
+        self.next_to_equalise = 0.0
 
     def run(self) -> Solution:
         problem = self.problem
@@ -99,24 +103,32 @@ class _Sweep:
         is_worth_keeping = len(step.reads) + 1 < len(
             self.places
         )  # or else no two states have the same inputs
-        size = 1 + (len(step.keeps) + len(step.writes)) / 20
-        number_of, counts, kinds, targets = reached.__getitem__, layer.counts, layer.kinds, layer.targets
-        counted = 0
-        with self.evaluator.explaining(lambda: self._inactive_edges(layer, mover)):
+        size = 0.6 + (len(step.keeps) + len(step.writes)) / 30  # the steps for each state and each move
+        # Lists grow faster than the layer's arrays do.
+        counts: list[int] = []
+        kinds: list[int] = []
+        targets: list[int] = []
+        number_of, counted = reached.__getitem__, 0
+        with self.evaluator.explaining(lambda: self._inactive_edges(layer, len(counts), mover)):
             for state in self.states:
                 moves = known.get(inputs := read(state))
                 if moves is None:
                     moves = mover.moves(inputs)
                     if is_worth_keeping:
                         known[inputs] = moves
-                kinds.extend(moves[0])
-                targets.extend(map(number_of, map(keep(state).__add__, moves[1])))
-                counts.append(len(moves[0]))
+                own_kinds, outputs = moves
+                counts.append(len(outputs))
+                kinds += own_kinds
+                if len(outputs) == 1:
+                    targets.append(reached[keep(state) + outputs[0]])
+                else:
+                    targets += map(number_of, map(keep(state).__add__, outputs))
                 if (done := len(counts) + len(targets)) > counted + 2_000:
                     spend(size * (done - counted))
-                    hold(self.held + 2 * size * len(reached) + len(targets) / _MOVES_PER_ITEM)
+                    hold(self.held + 3 * size * len(reached) + len(targets) / _MOVES_PER_ITEM)
                     counted = done
         spend(20 + size * (len(counts) + len(targets) - counted))
+        layer.counts, layer.kinds, layer.targets = array("I", counts), array("I", kinds), array("I", targets)
         layer.factors = Scaled.of_fractions([kind[:2] for kind in mover.kinds])
         layer.edges = [edge for *_, edge in mover.kinds]
         self.places = {name: place for place, name in enumerate([*step.keeps, None, *step.writes])}
@@ -126,8 +138,11 @@ class _Sweep:
         places = [place for name, place in self.places.items() if name in affine]
         if places and (found := collapse(self.machine, self.states, self.weights, places)):
             self._take(found[0], None, found[1])
-        if found := equalise(self.machine, self.states, self.weights, self.places[None]):
-            self._take(found[0], None, found[1])
+        if len(self.states) >= self.next_to_equalise:
+            found = equalise(self.machine, self.states, self.weights, self.places[None])
+            self.next_to_equalise = 0 if found else _REGROWTH * len(self.states)
+            if found:
+                self._take(found[0], None, found[1])
 
     def _take(self, layer: Layer, step: Step | None, reached: list[State]) -> None:
         self.layers.append((layer, step))
@@ -135,9 +150,8 @@ class _Sweep:
         hold(self.held)
         self.states, self.weights = reached, layer.advance(len(reached))
 
-    def _inactive_edges(self, failed: Layer, mover: Mover) -> list[Edge]:
-        """The edges that are off in one world that reaches an undefined evaluation."""
-        number = len(failed.counts)
+    def _inactive_edges(self, failed: Layer, number: int, mover: Mover) -> list[Edge]:
+        """The edges that are off in one world that reaches a state whose next step is undefined."""
         state = failed.states[number]
         inactive = mover.edges_off(failed.read(state), None)
         for layer, earlier in reversed(self.layers):
