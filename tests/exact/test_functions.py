@@ -161,3 +161,10 @@ def test_symmetries_simplify_and_equations_solve():
         assert sympy.simplify(function(x) + function(-x)) == 1
         (root,) = sympy.solve(function(x) - Rational(3, 4))
         assert float(function(root)) == pytest.approx(0.75)
+
+
+def test_sympy_is_not_left_to_work_on_a_huge_argument():
+    with pytest.raises(sr.TooLarge, match="up to 1,000"):
+        sr.rsv(sr.Model("Y = fibonacci(10**9*X)"), *CHANGE)
+    assert as_float(sr.rsv(sr.Model("Y = zeta(2 + 10**9*X)"), *CHANGE).after) == 1
+    assert sr.rsv(sr.Model("Y = fibonacci(10*X)"), *CHANGE).total == 55

@@ -22,6 +22,7 @@ import sympy
 from sympy.core.function import Application, UndefinedFunction
 
 from symrsv.core.functions.base import NOT_NEGATIVE, POSITIVE, REALS, Definition, Span
+from symrsv.core.functions.fallbacks import is_sympys
 
 __all__ = [
     "NOT_NEGATIVE",
@@ -94,7 +95,7 @@ def find(name: str) -> Definition | None:
     if found := defined().get(name):
         return found
     kind = vars(sympy).get(name)
-    return of_class(kind) if isinstance(kind, sympy.FunctionClass) and _is_sympys(kind) else None
+    return of_class(kind) if is_sympys(kind) else None
 
 
 def definition(name: str) -> Definition:
@@ -116,10 +117,4 @@ def of_class(kind: sympy.FunctionClass) -> Definition | None:
         return None
     counts = kind.nargs
     arity = (int(min(counts)), int(max(counts))) if counts.is_FiniteSet else (1, None)
-    return Definition(kind.__name__ if _is_sympys(kind) else OwnName(kind), kind, arity)
-
-
-def _is_sympys(kind: type) -> bool:
-    """Whether it is one of the functions that SymPy exports, as opposed to a transform or a user's class."""
-    is_exported = vars(sympy).get(kind.__name__) is kind
-    return is_exported and kind.__module__.startswith(("sympy.functions.", "sympy.core.mod"))
+    return Definition(kind.__name__ if is_sympys(kind) else OwnName(kind), kind, arity)

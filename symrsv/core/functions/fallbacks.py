@@ -8,20 +8,31 @@ import sympy
 from flint import arb, ctx
 
 from symrsv.core.precision import working_precision
-from symrsv.errors import NotApplicable
+from symrsv.errors import NotApplicable, TooLarge
 
 if TYPE_CHECKING:
     from symrsv.core.functions.base import Array, Form
 
 _GUARD_BITS = 20
+LARGEST_EXACT = 1_000
+"""Past this, SymPy may take minutes over the exact value of a function such as ``bell`` or ``zeta``."""
+
+
+def is_sympys(kind: object) -> bool:
+    """Whether it is a function class that SymPy exports, as opposed to a transform or a user's class."""
+    is_exported = isinstance(kind, sympy.FunctionClass) and vars(sympy).get(kind.__name__) is kind
+    return is_exported and kind.__module__.startswith(("sympy.functions.", "sympy.core.mod"))
 
 
 def numeric_value(form: "Form", args: Sequence[sympy.Expr], bits: int) -> sympy.Expr | None:
     """SymPy's value at numbers: nan unless it is finite and real, and None if SymPy knows of none."""
+    is_large = is_sympys(form) and any(abs(arg) > LARGEST_EXACT for arg in args)
+    if is_large and "combinatorial" in form.__module__:
+        raise TooLarge(f"{form.__name__} takes numbers up to {LARGEST_EXACT:,} here. Use a smaller argument.")
     digits = bits // 3 + 1
     with working_precision(bits):
         try:
-            exact = form(*args)
+            exact = sympy.Expr.__new__(form, *args) if is_large else form(*args)
             value = exact.evalf(digits)
             if value.atoms(sympy.Function):
                 value = spelled_out(exact).evalf(digits)
@@ -34,7 +45,7 @@ def numeric_value(form: "Form", args: Sequence[sympy.Expr], bits: int) -> sympy.
 
 def spelled_out(call: sympy.Expr) -> sympy.Expr:
     """A call of a user's function in terms of SymPy's own, if its class says how."""
-    if not type(call).__module__ or not type(call).__module__.startswith("sympy."):
+    if not (type(call).__module__ or "").startswith("sympy."):
         rewrites = [
             name.removeprefix("_eval_rewrite_as_") for name in vars(type(call)) if "_rewrite_as_" in name
         ]

@@ -11,7 +11,7 @@ import sympy
 
 from symrsv.core.budget import spend
 from symrsv.core.functions import Definition, definition
-from symrsv.core.functions.fallbacks import numeric_value
+from symrsv.core.functions.fallbacks import LARGEST_EXACT, is_sympys, numeric_value
 from symrsv.core.precision import working_precision
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra import logic  # noqa: F401 (it adds the laws of the functions with corners)
@@ -42,6 +42,12 @@ def _special_value(function: Definition, args: Sequence[Scalar]) -> Scalar | Non
     """What SymPy makes of plain arguments, such as pi/4 of atan(1)."""
     plain = [_plain_number(arg, any_rational=function.domain is None) for arg in args]
     if not args or any(number is None for number in plain):
+        return None
+    if (
+        is_sympys(function.form)
+        and not function.enclosure
+        and any(abs(n) > LARGEST_EXACT for n in plain if n)
+    ):
         return None
     from symrsv.exact.algebra.reading import Reader
 
