@@ -159,7 +159,7 @@ class Replacer:
         spend(1 + len(monomial))
         if any(factor.binary and self.atoms.get(factor) == ZERO for factor, _ in monomial):
             return ZERO
-        return prod((self._power(*factor) for factor in monomial), start=ONE)
+        return prod([self.powers.get(factor) or self._power(*factor) for factor in monomial], start=ONE)
 
     def _power(self, factor: Atom, power: Exponent) -> Scalar:
         if (value := self.powers.get((factor, power))) is None:

@@ -14,7 +14,6 @@ from symrsv.exact.algebra.polynomial import (
     atom,
     factors_in,
     is_constant,
-    monomial_value,
     product_of,
     split,
     terms_of,
@@ -115,31 +114,27 @@ def _pivots(value: Poly, degrees: dict[Atom, int], layout: Layout) -> Iterator[t
     sums = [*written.values(), *(f.args[0] for f, _ in factors_in(value) if is_bracket(f) and f.op == "base")]
     sums += [1 + factor.value * sign for factor, degree in degrees.items() if degree > 1 for sign in (1, -1)]
     present = {factor for factor, _ in factors_in(value)}
+    sums = [known for known in sums if all(factor in present for factor, _ in factors_in(known))]
     for known in {primitive(known)[1]: known for known in reversed(sums)}.values():
         uses = [factor for factor, _ in factors_in(known)]
-        if type(known) is Poly and len(known.terms) < len(value.terms) and present.issuperset(uses):
+        if type(known) is Poly and len(known.terms) < len(value.terms):
             lone = [f for f in uses if ((f, 1),) in known.terms and uses.count(f) == 1 and f.op != "box"]
             # Solving for an atom multiplies out a power of the sum's other terms.
             highest = _HIGHEST_DEGREE if len(known.terms) == 2 else 6
             fitting = [
                 f
                 for f in lone
-                if 1 < degrees.get(f, 0) <= highest or (f in degrees and _divides_part(known, f, value))
+                if 0 < degrees.get(f, 0) <= highest and _divides_part(known, f, degrees[f], value)
             ]
             yield from ((known, pivot) for pivot in fitting[:2])
 
 
-def _divides_part(known: Poly, pivot: Atom, value: Poly) -> bool:
-    """Whether the value holds the whole sum, times one of the terms that multiply the pivot."""
-    slope = known.terms[((pivot, 1),)]
-    for monomial, coefficient in value.terms.items():
-        if (pivot, 1) in monomial:
-            multiple = (
-                known
-                * monomial_value(tuple(f for f in monomial if f[0] is not pivot))
-                * (coefficient / slope)
-            )
-            if terms_of(multiple).keys() <= value.terms.keys():
+def _divides_part(known: Poly, pivot: Atom, degree: int, value: Poly) -> bool:
+    """Whether a term with the pivot's highest power stands beside those that the whole sum would bring."""
+    for monomial in value.terms:
+        if (pivot, degree) in monomial:
+            cofactor = product_of((factor, power - (factor is pivot)) for factor, power in monomial)
+            if terms_of(known * cofactor).keys() <= value.terms.keys():
                 return True
     return False
 

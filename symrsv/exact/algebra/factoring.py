@@ -37,10 +37,16 @@ def primitive(value: Scalar) -> tuple[fmpq, Scalar]:
     """A number and the value over it, which has whole coefficients and is the same for all its multiples."""
     if type(value) is not Poly:
         return value, ONE
+    if value.primitive is None:
+        value.primitive = _primitive(value)
+    return value.primitive[0], value.primitive[1] or value
+
+
+def _primitive(value: Poly) -> tuple[fmpq, Scalar | None]:
     coefficients = value.terms.values()
     scale = fmpq(gcd(*(int(c.p) for c in coefficients)), lcm(*(int(c.q) for c in coefficients)))
     scale = -scale if leading(value) < 0 else scale
-    return scale, value * (1 / scale)
+    return scale, None if scale == 1 else value * (1 / scale)  # a value that held itself would linger
 
 
 def factors(value: Scalar) -> Factors:

@@ -26,7 +26,7 @@ _FRACTION = 2  # more than its "/", so that (a + b)/s beats a/s + b/s
 _STOREY = 10  # for a fraction in a denominator
 
 
-@dataclass(frozen=True)
+@dataclass
 class Product:
     number: fmpq
     monomial: Monomial
@@ -53,7 +53,7 @@ class Product:
         return Product(self.number * number, self.monomial, self.sums, self.monomial_length)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Form:
     products: tuple[Product, ...]
 

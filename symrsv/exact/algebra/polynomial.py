@@ -98,11 +98,13 @@ def _factor_flags(factor: Atom, power: Exponent) -> int:
 class Poly:
     """A scalar that is not rational. Build one with `from_terms`, and never change it."""
 
-    __slots__ = ("terms", "_hash")
+    __slots__ = ("terms", "_hash", "primitive")
 
     def __init__(self, terms: dict[Monomial, fmpq]) -> None:
         self.terms = terms
         self._hash: int | None = None
+        self.primitive: tuple[fmpq, Scalar | None] | None = None
+        """Where `factoring.primitive` keeps its answer."""
 
     def __hash__(self) -> int:
         if self._hash is None:

@@ -78,14 +78,22 @@ class Shortener:
             return _Search(self.layout, 0)(value)
         if self._is_written(value) and (disguised := in_known_sums(value, self.layout, slack=4)) is not None:
             return _Search(self.layout, self.effort).turned(disguised)
+        if (
+            len(value.terms) > 2 * _MOST_NESTED
+            and _is_plain(value)
+            and all(p == 1 for _, p in factors_in(value))
+        ):
+            return _Search(self.layout, len(value.terms) + 1)(value)  # just enough to factor it once
         return _Search(self.layout, self.effort).turned(value)
 
     def outermost(self, value: Poly) -> Form:
         """The form of a whole result. A short polynomial is left multiplied out."""
-        best = self(value)
-        if not _is_plain(value) or not _has_repeats(value):
-            return best
+        if not _is_plain(value):
+            return self(value)
         plain = self.layout.plain(value)
+        if not _has_repeats(value):
+            return plain
+        best = self(value)
         has_factor = len(best.products) == 1 and (len(value.terms) > 2 or self._has_written_factor(value))
         return best if has_factor or best.length <= _WORTH_BRACKETS * plain.length else plain
 
@@ -104,6 +112,15 @@ def _has_repeats(value: Scalar) -> bool:
     """Whether some atom stands in two terms. If none does, there is nothing to gather."""
     atoms = [factor for factor, _ in factors_in(value)]
     return len(set(atoms)) < len(atoms)
+
+
+def _may_factor(value: Scalar) -> bool:
+    """For a sum with no common factor. Any factor would divide the one term of an atom that stands once."""
+    uses = Counter(factor for factor, _ in factors_in(value))
+    if max(uses.values(), default=0) < 2:
+        return False
+    powers = [(power, uses[factor]) for factor, power in factors_in(value)]
+    return (1, 1) not in powers or any(power < 0 for power, _ in powers)
 
 
 def _is_plain(value: Poly) -> bool:
@@ -151,7 +168,7 @@ class _Search:
                     return
             common = common_factor(value)
             rest = without(value, common) if common else value
-            term, sums = factors(as_brackets(rest)) if _has_repeats(rest) else (ONE, {})
+            term, sums = factors(as_brackets(rest)) if _may_factor(rest) else (ONE, {})
             if sum(sums.values()) > 1:
                 yield from self._products((term * as_brackets(monomial_value(common)), sums))
                 return
