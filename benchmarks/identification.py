@@ -88,7 +88,7 @@ def row(case, ours, theirs, baseline, target, unit=lambda seconds: f"{1000 * sec
         "case": case,
         "symrsv": unit(ours),
         "baseline": f"{baseline}: {unit(theirs)}",
-        "ratio": f"{theirs / ours:,.0f}×",
+        "ratio": f"{theirs / ours:,.{0 if theirs > 10 * ours else 1}f}×",
         "target": f"{target:,}×" if target else "",
     }
 

@@ -211,13 +211,13 @@ def test_the_bounds_hold_in_random_models(seed):
 
 @pytest.mark.parametrize("seed", seeds(20, 300))
 def test_the_exact_simplex_method_against_highs(seed):
-    rng = np.random.default_rng(seed)
-    patterns = rng.integers(4, size=(rng.integers(5, 80), 3)) + [0, 4, 8]
-    matrix = np.array([np.isin(range(12), pattern) for pattern in patterns]).T
-    counts = np.concatenate([rng.multinomial(6, [0.25] * 4) for _ in range(3)])
+    rng, cells = np.random.default_rng(seed), 4 if seed % 5 else 22
+    patterns = rng.integers(cells, size=(rng.integers(5, 80) * (cells // 4) ** 3, 3)) + [0, cells, 2 * cells]
+    matrix = (patterns.T[:, None] == np.arange(3 * cells)[:, None]).any(axis=0)
+    counts = np.concatenate([rng.multinomial(cells + 2, [1 / cells] * cells) for _ in range(3)])
     costs = rng.integers(-3, 4, len(patterns))
-    mixtures = Mixtures(patterns, [Fraction(int(count), 6) for count in counts])
-    expected = linprog(costs, A_eq=matrix, b_eq=counts / 6)
+    mixtures = Mixtures(patterns, [Fraction(int(count), cells + 2) for count in counts])
+    expected = linprog(costs, A_eq=matrix, b_eq=counts / (cells + 2))
     if expected.success:
         assert not mixtures.proof and float(mixtures.minimum(costs)) == pytest.approx(expected.fun)
     else:

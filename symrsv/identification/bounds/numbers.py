@@ -93,7 +93,9 @@ class _Arms:
                 negated = [form.negated() for form in equalities]
                 return max(hull.inequalities() + equalities + negated, key=self._excess)
         factors = np.where(self.sizes != 0, proof, Fraction(0))
-        return Form.of(Fraction(0), factors, self.cells)
+        return Form.of(
+            Fraction(0), factors / max(np.ptp(factors.reshape(-1, self.cells), axis=1)), self.cells
+        )
 
     def _excess(self, form: Form) -> Fraction:
         return form.constant + sum(factor * self.chances[row] for row, factor in form.factors.items())
