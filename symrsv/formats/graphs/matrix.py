@@ -141,7 +141,7 @@ def _decode(
                 cells[i, j] = int(value)
     if _is_amat_cpdag(cells, coding, kind):
         for i, j in cells:
-            listing.add_edge(nodes[j], (TAIL, TAIL if (j, i) in cells else ARROW), nodes[i])
+            listing.add_edge(nodes[i], (TAIL if (j, i) in cells else ARROW, TAIL), nodes[j])
     else:
         _add_marked_edges(listing, cells, "pcalg" if coding == "amat.pag" else coding)
     return listing

@@ -98,7 +98,7 @@ def _flow(plan: Plan, values: dict[object, Value]) -> Flow:
         before=values[Mean.BEFORE],
         after=values[Mean.AFTER],
         method=f"identification from a {plan.graph.title}",
-        notes=("sr.bounds (symrsv bounds) gives an interval for each edge that is left open.",)
+        notes=("In a small diagram, sr.bounds (symrsv bounds) gives an interval for each open edge.",)
         * bool(can_bound),
     )
 
