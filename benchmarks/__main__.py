@@ -8,9 +8,15 @@ from pathlib import Path
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 SECTIONS = {
     "exact": "Exact values",
+    "neighbours": "Models that people write",
+    "interpolation": "Interpolation",
     "sampling": "Estimates",
+    "claims": "Proofs",
+    "fitting": "Fitting",
     "identification": "Identification",
+    "graphs": "Graph questions and bounds",
     "attribute": "Flows from data",
+    "textbook": "Thirty textbook models",
     "breadth": "Every call and command",
 }
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from symrsv.core.decimals import decimal_text, measured_text
-from symrsv.core.floats import as_float, enclosure
+from symrsv.core.floats import enclosure, rounded_float
 from symrsv.core.latex import width
 from symrsv.display.flows import Entry, entries
 from symrsv.display.formulas import Shown, shown
@@ -107,7 +107,7 @@ def flow_scene(flow: "Flow") -> Scene:
 
 def _piece(flow: "Flow", entry: Entry, colour: str, gap: str, digits: int = DIGITS) -> Piece:
     value, error, interval, _ = entry
-    number = as_float(value)
+    number = rounded_float(value)
     if error and interval and number is not None and not math.isnan(error):
         rounding = max(error, abs(number) / 1000)
         middle, low, high = (measured_text(figure, rounding, 2) for figure in (number, *interval))

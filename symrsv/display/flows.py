@@ -8,7 +8,7 @@ import sympy
 from flint import arb
 
 from symrsv.core.decimals import decimal_text, measured_text
-from symrsv.core.floats import as_float, enclosure
+from symrsv.core.floats import enclosure, rounded_float
 from symrsv.core.names import quote
 from symrsv.core.table import Table
 from symrsv.display.data import json_value
@@ -131,7 +131,7 @@ def _measured(entry: Entry) -> tuple[object, object, str | None]:
     value, error, interval, mark = entry
     if error is not None and math.isnan(error):
         return value, "unknown", None
-    if not error or interval is None or (number := as_float(value)) is None:
+    if not error or interval is None or (number := rounded_float(value)) is None:
         # A value that the form of the equations fixes was not measured to be exactly that.
         return value, None if mark else error, None
     middle, spread, low, high = (measured_text(figure, error) for figure in (number, error, *interval))
@@ -166,7 +166,9 @@ def edge_table(flow: "Flow") -> Table:
         "value": [entry.value for entry in edges],
     }
     optional: dict[str, list[object]] = {
-        "decimal": [None if isinstance(entry.value, float) else as_float(entry.value) for entry in edges],
+        "decimal": [
+            None if isinstance(entry.value, float) else rounded_float(entry.value) for entry in edges
+        ],
         "stderr": [entry.error for entry in edges],
         "lower": [entry.interval and entry.interval[0] for entry in edges],
         "upper": [entry.interval and entry.interval[1] for entry in edges],
@@ -177,7 +179,7 @@ def edge_table(flow: "Flow") -> Table:
     }
     if total.interval:
         names = ("total", "total_stderr", "total_lower", "total_upper")
-        figures = (as_float(total.value), total.error, *total.interval)
+        figures = (rounded_float(total.value), total.error, *total.interval)
         optional |= {name: [figure] * len(edges) for name, figure in zip(names, figures, strict=True)}
     columns |= {name: cells for name, cells in optional.items() if any(cell is not None for cell in cells)}
     return Table([*columns], [*zip(*columns.values(), strict=True)], decimals=flow.outline.decimals)
@@ -185,7 +187,7 @@ def edge_table(flow: "Flow") -> Table:
 
 def _ratio_number(flow: "Flow", entry: Entry) -> float | None:
     number = enclosure(entry.value) if flow.outline.functional in RATIO_SCALES else None
-    return None if number is None else as_float(number.exp())
+    return None if number is None else rounded_float(number.exp())
 
 
 def flow_dict(flow: "Flow") -> dict[str, object]:
@@ -198,7 +200,7 @@ def flow_dict(flow: "Flow") -> dict[str, object]:
 
     def described(entry: Entry) -> dict[str, object]:
         extras = {"ratio": _ratio_number(flow, entry), "note": entry.mark}
-        fields = {"value": json_value(entry.value), "decimal": as_float(entry.value)} | errors(entry)
+        fields = {"value": json_value(entry.value), "decimal": rounded_float(entry.value)} | errors(entry)
         return fields | {key: extra for key, extra in extras.items() if extra is not None}
 
     extras = {
@@ -216,7 +218,7 @@ def flow_dict(flow: "Flow") -> dict[str, object]:
         },
         "parameters": _parameters(flow),
         **{key: json_value(entry.value) for key, entry in summary.items()},
-        "decimal": {key: as_float(entry.value) for key, entry in summary.items()},
+        "decimal": {key: rounded_float(entry.value) for key, entry in summary.items()},
         "stderr": flow.stderr and {"kind": flow.stderr.kind, "total": json_value(found.total.error)},
         "samples": flow.samples,
         "edges": [
@@ -246,7 +248,7 @@ def _whole(flow: "Flow") -> arb | None:
     if total is None or total.contains(0):
         return None
     if isinstance(values.total, float):
-        rounding = 1e-12 * max((abs(as_float(value) or 0) for value in values.edges.values()), default=0)
+        rounding = 1e-12 * max((abs(rounded_float(value) or 0) for value in values.edges.values()), default=0)
         if abs(values.total) <= rounding:
             return None
     return None if flow.stderr and abs(total) <= 2 * (flow.stderr.total or 0) else total

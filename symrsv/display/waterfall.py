@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from matplotlib.transforms import offset_copy
 
 from symrsv.core.decimals import decimal_text, measured_text
-from symrsv.core.floats import as_float
+from symrsv.core.floats import rounded_float
 from symrsv.display.figures import Label, Picture
 from symrsv.display.flows import Entry, entries
 from symrsv.display.scenes import DIGITS, FAINT, INK, MUTED, NEGATIVE, POSITIVE
@@ -30,7 +30,7 @@ class _Step(NamedTuple):
 
 def waterfall(flow: "Flow") -> Picture:
     steps = _steps(flow)
-    before, measured = as_float(flow.unwritten.before), quantity(flow).removeprefix("the ")
+    before, measured = rounded_float(flow.unwritten.before), quantity(flow).removeprefix("the ")
     levels = list(accumulate((step.size for step in steps), initial=before or 0.0))
     names = [Label.plain(name, 10, width=40) for name in ["before", *(step.name for step in steps), "after"]]
     heading = Label.plain(title(flow).replace(" -> ", " → "), 12, width=70)
@@ -119,7 +119,7 @@ def _steps(flow: "Flow") -> list[_Step]:
 
 
 def _number(value: object) -> float:
-    number = as_float(value)
+    number = rounded_float(value)
     if number is None:
         raise NotApplicable(
             "A waterfall needs numbers within a float's range. Give the parameters values with params= or "

@@ -10,6 +10,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from symrsv.analysis.claims.points import parts_of
 from symrsv.core.assumptions import Assumption
 from symrsv.core.functions import definition
+from symrsv.exact.algebra.bounds import span_interval
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.kinds import PARAMETRIC, PARTIAL, Kind, register
 from symrsv.exact.algebra.polynomial import Atom, Scalar, atom
@@ -33,6 +34,15 @@ def _written(factor: Atom, write: Writer) -> sympy.Basic:
 
 
 register("over", Kind(PARAMETRIC | PARTIAL, write=_written))
+# A function with no code for balls has only estimated values, on which no proof may rest.
+register(
+    "unbounded",
+    Kind(
+        PARAMETRIC | PARTIAL,
+        bounds=lambda factor, _: span_interval(factor.tag.range),
+        write=lambda factor, write: factor.tag.form(*map(write, factor.args)),
+    ),
+)
 
 
 class ClaimReader(Reader):
@@ -58,8 +68,11 @@ class ClaimReader(Reader):
         return super().power(base, exponent)
 
     def call(self, name: str, args: Sequence[Scalar]) -> Scalar:
-        self.is_partial |= definition(name).is_partial
-        return super().call(name, args)
+        function = definition(name)
+        self.is_partial |= function.is_partial
+        if function.enclosure or function.expansion:
+            return super().call(name, args)
+        return atom("unbounded", *args, tag=function).value
 
     def _over(self, expr: ExprWithLimits) -> Scalar:
         """Variables are named by their depth, so that two integrals over the same range can be added."""
