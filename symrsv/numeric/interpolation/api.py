@@ -22,6 +22,8 @@ _GOALS = ((0.8, 3e-10), (2.5, 3e-6), (8, 1e-5), (20, 1e-3))
 """With no tolerance, the runs may take so many seconds in all to bring the error within this share."""
 _BEYOND_SAMPLING = 1e-5
 """Sampling is slow to bring its error within this share."""
+_NEGLIGIBLE = 1e-11
+"""An error of this share of the outcome itself is accepted, even where all the edges are 0."""
 _HOPELESS = 30
 """Finer runs do not mend an error that is so many times the values."""
 
@@ -74,7 +76,8 @@ def interpolate(
                 f"Interpolation needs more than about {terms.seconds:.2g} s, or 2 GB: the model is too long, "
                 f"or too wide. Raise the budget. {_advice(task)}"
             ) from None
-    if not found.largest_error <= max(terms.error * found.size, tolerance or 0, found.rounding):
+    negligible = _NEGLIGIBLE * (abs(found.before) + abs(found.total))
+    if not found.largest_error <= max(terms.error * found.size, tolerance or 0, negligible):
         reason = f"its error is still {found.largest_error:.2g}, beside a total of {found.total:.2g}"
         raise _divergence(task, reason)
     return found

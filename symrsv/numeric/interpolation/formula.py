@@ -94,7 +94,7 @@ class Formula:
         """The model as one formula, if that is what it is."""
         problem = task.problem
         is_tree = all(len(children) < 2 for node, children in problem.children.items() if node != ROOT)
-        if not is_tree or task.is_noisy or problem.members:
+        if not (is_tree and problem.edges) or task.is_noisy or problem.members:
             return None
         operations = [
             operation

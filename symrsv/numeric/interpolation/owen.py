@@ -34,7 +34,7 @@ class Rule(NamedTuple):
 @cache
 def owen_rule(players: int, most_points: int) -> Rule:
     """The values of t for a game, and their weights."""
-    count = min((players + 1) // 2, most_points)
+    count = min((players + 1) // 2, most_points) or 1
     points, weights = roots_legendre(count)
     if players <= max(2 * count, _PLAYERS_PER_SQUARED_POINT * count**2):
         return Rule((points + 1) / 2, weights / 2)
