@@ -88,11 +88,15 @@ def best_time(case, **keywords):
     return min(times)
 
 
+def peak_memory():
+    """In MB. getrusage would report the parent's peak, if that is higher."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
+
+
 def measure(case):
     """The time of auto, the peak memory in MB, and auto's time over the best single method's."""
     seconds = best_time(case)
-    # getrusage would report the parent's peak, if that is higher.
-    memory = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
+    memory = peak_memory()
     singles = []
     for method in "linear", "monomial-sweep", "value-sweep":
         try:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from math import inf
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import sympy
-from flint import arb, fmpq
+from flint import arb
 
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, current_budget, working_on
 from symrsv.core.deferred import Deferred, written
@@ -19,17 +19,15 @@ from symrsv.exact.algebra.factoring import MOST_TERMS
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     Atom,
-    Exponent,
     Poly,
     Scalar,
-    atom,
     atoms_within,
     factors_in,
-    from_terms,
     rational,
     terms_of,
 )
 from symrsv.exact.balls import Balls
+from symrsv.exact.pickling import innermost_first
 
 _LONGEST_CONSTANT = 200
 """In symbols. A table shows only the decimal of one with more than a few dozen, even once it is tidied."""
@@ -42,9 +40,6 @@ _SECONDS_FOR_A_FORMULA = 1
 """A table does without one that takes longer to write."""
 
 Found = TypeVar("Found")
-FlatScalar: TypeAlias = list[tuple[list[tuple[int, Exponent]], fmpq]]
-"""A scalar's terms, with each atom as its place in a list."""
-FlatAtom: TypeAlias = tuple[str, list[FlatScalar], object, int | None]
 
 
 def symbols_in(value: Scalar) -> int:
@@ -121,33 +116,15 @@ class Results:
         return within([value])
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Atoms go in a list, innermost first, so that pickling needs no recursion."""
         scalars = [value.scalar for value in self.values]
-        atoms = atoms_within(scalars, lambda factor: True)
-        place = {factor: number for number, factor in enumerate(atoms)}
-
-        def flat(value: Scalar) -> FlatScalar:
-            return [([(place[f], power) for f, power in m], c) for m, c in terms_of(value).items()]
-
-        listed = [(factor.op, [*map(flat, factor.args)], factor.tag, factor.slot) for factor in atoms]
         names = self.write.symbols, self.write.functions, self.write.spell
-        return _restore, (names, self.seconds, listed, [*map(flat, scalars)])
+        return _restore, (innermost_first(scalars), scalars, names, self.seconds)
 
 
-def _restore(names: tuple, seconds: float, listed: list[FlatAtom], values: list[FlatScalar]) -> Results:
-    atoms: list[Atom] = []
-
-    def scalar(terms: FlatScalar) -> Scalar:
-        monomials = (
-            sorted(((atoms[at], power) for at, power in m), key=lambda f: f[0].order) for m, _ in terms
-        )
-        return from_terms({tuple(m): c for m, (_, c) in zip(monomials, terms, strict=True)})
-
-    for op, args, tag, slot in listed:
-        atoms.append(atom(op, *map(scalar, args), tag=tag, slot=slot))
+def _restore(_: list[Atom], scalars: list[Scalar], names: tuple, seconds: float) -> Results:
     results = Results(Writer(*names), seconds)
-    for value in values:
-        results(scalar(value))
+    for value in scalars:
+        results(value)
     return results
 
 

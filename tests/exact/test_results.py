@@ -63,7 +63,7 @@ def test_a_huge_flow_is_printed_exported_and_pickled_without_its_formulas(monkey
 )
 def test_decimals_agree_with_the_formulas(equations):
     flow = sr.rsv(sr.Model(equations), {"X": 0}, {"X": 1})
-    floats = flow.map(float)
+    floats = pickle.loads(pickle.dumps(flow)).map(float)
     for edge, value in flow.edges.items():
         assert floats[edge] == pytest.approx(float(value.evalf(30, maxn=1000)), rel=1e-11)
 
