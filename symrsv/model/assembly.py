@@ -156,6 +156,10 @@ class _Assembly:
 
     def _assume(self, claim: Term, statement: Statement) -> None:
         assumptions, term = self.statements.assumptions, self._written_out(claim, statement)
+        if type(term) is fmpq and term is not claim:  # It is about sizes and indices alone.
+            if not term:
+                raise self.source.error("The sizes contradict this assumption. Change one.", statement.start)
+            return
         try:
             assumed = assumed_by(term)
         except ModelError as fault:
@@ -182,5 +186,5 @@ def _free_names(template: Term) -> list[str]:
     terms = [template, *(end for loop in loops for end in (loop.low, loop.high))]
     read = [name for term in terms for name in names(term)]
     read += [part.function for term in terms for part in walk(term) if isinstance(part, Member)]
-    indices = {loop.index for loop in loops}
+    indices = {loop.name for loop in loops}
     return [name for name in read if name not in indices]

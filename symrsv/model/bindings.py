@@ -20,7 +20,7 @@ from symrsv.model.model import Model
 from symrsv.model.population import column_labels, read_rows, read_weights
 from symrsv.model.printer import show
 from symrsv.model.problem import Population
-from symrsv.model.typos import check_unbound
+from symrsv.model.typos import check_unbound, unknown_name
 from symrsv.model.values import ValueReader
 
 if TYPE_CHECKING:
@@ -185,10 +185,7 @@ class Bindings:
                     f"{name} is a node or a source, not a parameter. Give it in the background only."
                 )
             if name not in known:
-                advice = suggestion(name, known)
-                if (first := member_name(name, [1])) in known:
-                    advice = f" For the family {name}, give a list, or name members such as {first}."
-                raise ModelError(f"Unknown parameter {name}: no equation uses it.{advice}")
+                raise unknown_name(name, "parameter", known)
 
     def _resolve(self, given: Mapping[str, Term]) -> None:
         """A value comes from params, or else from the population, or else from the model's default."""

@@ -30,6 +30,8 @@ class Chain(Apply):
 
 def chain(rows: Sequence[Row], otherwise: Term) -> Term:
     """The value of the first row whose condition holds, or else ``otherwise``."""
+    more, otherwise = rows_of(otherwise)
+    rows = [*rows, *more]
     # Blocks repeat the conditions, and a draw stands in one place only.
     if len(rows) <= _MOST_NESTED or any(is_random(condition) for condition, _ in rows):
         return _nested(rows, otherwise)

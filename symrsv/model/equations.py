@@ -140,8 +140,8 @@ class _Writer:
         return sympy.Rational(int(term.p), int(term.q))
 
     def _operation(self, op: str, args: list[sympy.Expr]) -> sympy.Expr:
-        # A product or a power may build its Piecewise parts anew, with SymPy's own constructor.
-        evaluate = self.evaluate and (op == "+" or not any(map(_has_nested_conditions, args)))
+        # Arithmetic may build its Piecewise parts anew, with SymPy's own constructor.
+        evaluate = self.evaluate and not any(map(_has_nested_conditions, args))
         match op:
             case "+":
                 return sympy.Add(*args, evaluate=evaluate)

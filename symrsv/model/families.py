@@ -8,7 +8,7 @@ member does not read ``K[0]``. The work is counted from the ranges before any of
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from symrsv.core.domains import RELATIONS
 from symrsv.core.names import member_name
@@ -36,7 +36,7 @@ MAX_PARTS = 20_000_000  # names, numbers and operations, in all
 MAX_INDEX = 10**18
 
 _EMPTY = {"+": ZERO, "*": ONE, "or": ZERO, "and": ONE}
-_ON_INDICES: dict[str, Callable[..., fmpq | bool | None]] = {
+_ON_INDICES: dict[str, Callable[..., fmpq | fmpz | bool | None]] = {
     "not": lambda x: not x,
     "abs": abs,
     "min": min,
@@ -78,7 +78,7 @@ class Expander:
         ends = [
             end for loop in (*rest, *inner_loops) for end in (loop.low, loop.high, loop.condition or ZERO)
         ]
-        is_even = not any(first.index in names(end) for end in ends)
+        is_even = not any(first.name in names(end) for end in ends)
         size = 0
         for _ in self._each_index(first, span[:1] if is_even else span):
             tests = (
@@ -104,15 +104,15 @@ class Expander:
                 yield from self.each(loops[1:])
 
     def _each_index(self, loop: Loop, span: range) -> Iterator[None]:
-        if loop.index in self._running or loop.index in self.numbers:
-            role = "the index of an outer range" if loop.index in self._running else "a size"
-            raise self.source.error(f"{loop.index} is {role} already. Use another name.", loop.offset)
-        self._running.add(loop.index)
+        if loop.name in self._running or loop.name in self.numbers:
+            role = "the index of an outer range" if loop.name in self._running else "a size"
+            raise self.source.error(f"{loop.name} is {role} already. Use another name.", loop.offset)
+        self._running.add(loop.name)
         for value in span:
-            self.numbers[loop.index] = fmpq(value)
+            self.numbers[loop.name] = fmpq(value)
             yield
-        self.numbers.pop(loop.index, None)
-        self._running.remove(loop.index)
+        self.numbers.pop(loop.name, None)
+        self._running.remove(loop.name)
 
     def _span(self, loop: Loop) -> range:
         low, high = (self._whole(end, "The end of a range", loop.offset) for end in (loop.low, loop.high))

@@ -26,6 +26,7 @@ from symrsv.model.parser import parse_model
 from symrsv.model.printer import show_statements
 from symrsv.model.statements import Statements
 from symrsv.model.structure import structure
+from symrsv.model.typos import unknown_name
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -446,7 +447,7 @@ class Model:
         """One name or several as a list of text, after checking that the model has each."""
         found = names_of(keys)
         for name in sorted(set(found).difference(self.names)):
-            raise ModelError(f"Unknown {role} {name}: no equation uses it.{suggestion(name, self.names)}")
+            raise unknown_name(name, role, self.names)
         return found
 
     def __str__(self) -> str:

@@ -14,13 +14,16 @@ from symrsv.model.values import ValueReader
 
 
 def read_objects(equations: object) -> Statements:
-    reader, definitions = ValueReader(), dict[str, Term]()
+    values: dict[str, object] = {}
     for key, value in _pairs(equations):
         name = name_of(key)
-        if name in definitions:
+        if name in values:
             raise ModelError(f"{name} is defined twice. Remove one of its equations.")
-        definitions[name] = reader.term(value, f"The equation of {name}")
-    return statements_of(definitions, reader)
+        values[name] = value
+    # Text comes last, since it may call a function that a SymPy expression brings.
+    reader, order = ValueReader(), sorted(values, key=lambda name: isinstance(values[name], str))
+    terms = {name: reader.term(values[name], f"The equation of {name}") for name in order}
+    return statements_of({name: terms[name] for name in values}, reader)
 
 
 def statements_of(definitions: dict[str, Term], reader: ValueReader) -> Statements:

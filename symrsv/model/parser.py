@@ -15,7 +15,6 @@ from symrsv.core.inputs import normalise
 from symrsv.core.terms import Name, Term
 from symrsv.model.assembly import assemble
 from symrsv.model.expressions import ExpressionParser
-from symrsv.model.expressions import decimal as decimal
 from symrsv.model.families import Expander
 from symrsv.model.statements import Statements as Statements
 from symrsv.model.templates import Entries, Member, Statement

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import lcm
 from numbers import Real
 from typing import Literal, cast
 
@@ -58,12 +57,7 @@ class Population:
     def shares(self) -> list[fmpq]:
         """The probability of each row."""
         total = sum(self.weights, ZERO)
-        return [weight / total for weight in self.weights]
-
-    @cached_property
-    def counts(self) -> list[int]:
-        scale = lcm(*(int(weight.denominator) for weight in self.weights))
-        return [int(weight * scale) for weight in self.weights]
+        return [fmpq(weight) / total for weight in self.weights]
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ def with_state(
 def _category(
     equations: Mapping[str, Term], outcome: str, state: object, population: Population | None
 ) -> Term:
-    values, pending = {}, [outcome]
+    values: dict[Term, None] = {}
+    pending = [outcome]
     while pending:
         for value in branches(equations[pending.pop()]):
             if isinstance(value, Name) and value not in values:

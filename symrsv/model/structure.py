@@ -53,8 +53,6 @@ def _check_assumptions(statements: Statements, parents: dict[str, tuple[str, ...
                 "parameters, and of symbols in a change.",
                 name,
             )
-        default = (
-            fmpq(statements.sizes[name]) if name in statements.sizes else statements.definitions.get(name)
-        )
+        default = statements.definitions.get(name)
         if isinstance(default, fmpq) and not assumption.admits(default):
             raise statements.error(f"The default of {name} contradicts `assume {claim}`. Change one.", name)

@@ -10,9 +10,9 @@ from symrsv.core.terms import Call, Name, Term
 
 
 class Loop(NamedTuple):
-    """``for index in low..high if condition``"""
+    """``for name in low..high if condition``"""
 
-    index: str
+    name: str
     low: Term
     high: Term
     condition: Term | None

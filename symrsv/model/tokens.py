@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from symrsv.core.names import KEYWORDS, PLAIN_NAME, is_identifier
-from symrsv.core.names import quote as quote
 from symrsv.errors import ModelError
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"

@@ -5,10 +5,11 @@ through the node that was meant would be missing from the total.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from symrsv.core.inputs import listed
+from symrsv.core.inputs import listed, suggestion
 from symrsv.core.names import family_of, quote
+from symrsv.errors import ModelError
 from symrsv.model.statements import Statements
 
 
@@ -36,6 +37,15 @@ def check_unbound(unbound: Sequence[str], nodes: Sequence[str], statements: Stat
             f"If it is a parameter, give it a value or {remedy}.",
             name,
         )
+
+
+def unknown_name(name: str, role: str, known: Collection[str]) -> ModelError:
+    """The error for a name in a call that is none of those ``known``."""
+    member = min((other for other in known if family_of(other) == name), default=None)
+    advice = suggestion(name, known)
+    if member:
+        advice = f" It is a family: name its members, such as {member}, or give a list of values."
+    return ModelError(f"Unknown {role} {name}: no equation uses it.{advice}")
 
 
 def typos(parameters: Iterable[str], nodes: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -137,7 +137,7 @@ class ValueReader:
                 return Apply("==", terms(expr.args[:2]))
         if isinstance(expr, _UNCHANGING):
             return terms(expr.args)[0]
-        if function := of_class(type(expr)):
+        if function := of_class(expr.func):
             if isinstance(function.name, OwnName):
                 self._remember_function(expr.func)
             return applied(function, terms(expr.args))
@@ -169,7 +169,7 @@ class ValueReader:
             return Apply("exp", (ONE,))
         if expr in (sympy.GoldenRatio, sympy.TribonacciConstant):
             return self._from_sympy(sympy.expand_func(expr), 0)
-        if constant := of_class(type(expr)):
+        if constant := of_class(expr.func):
             return Apply(constant.name, ())
         raise ModelError(f"{expr} is not a finite real number that the model language has. Rewrite it.")
 

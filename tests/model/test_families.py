@@ -40,6 +40,7 @@ CHANGE = {"X": 0}, {"X": 1}
         ("Y = sum(Normal(X, i) for i in 1..2)", "Y = Normal(X, 1) + Normal(X, 2)"),
         ("T = 2; outcome K[T]; K[t] = X for t in 1..T", "outcome `K[2]`; `K[1]` = X; `K[2]` = X"),
         ("assume a[i] > i for i in 1..1; Y = a[1]*X", "assume `a[1]` > 1; Y = `a[1]`*X"),
+        ("n = 1; assume n > 0; Y = sum(X for i in 1..n)", "Y = X"),
         ("for[in] = sum*in for in in 1..1", "`for[1]` = sum*1"),
     ],
 )
@@ -89,6 +90,8 @@ def test_lists_as_values():
     model = sr.Model("w = [4, 3]; Y = sum(w[i]*X[i] for i in 1..2)")
     flow = sr.rsv(model, {"X": [0, 0]}, {"X": (1, 2)}, params={"w": [5, "b"]})
     assert (flow["X[1]"], flow["X[2]"]) == (5, 2 * sympy.Symbol("b"))
+    with pytest.raises(sr.ModelError, match=r"family: name its members, such as X\[1\]"):
+        sr.rsv(model, *CHANGE)
 
 
 @pytest.mark.parametrize(
@@ -131,6 +134,7 @@ def test_a_member_may_be_a_parameter():
         ("n = m; m = n; Y = K[n]", {}, "each other"),
         ("T = 1; T = 2; Y = K[T]", {}, "one default"),
         ("X: [0, 0] -> [1]; Y = X[1]", {}, "length"),
+        (GROWTH + "\nassume T > 1", {"T": 1}, "contradict"),
         (GROWTH, {"t": 3}, "Did you mean T"),
         (GROWTH, {"T": 2.5}, "whole number"),
         ("Y = X", {"T": 2}, "No range"),
@@ -230,6 +234,11 @@ def test_a_long_chain_takes_the_first_row_that_holds(seed):
         assert sr.rsv(
             sr.Model(f"Y = {table}"), {"M": m}, params={"X": 2} if "X" in table else {}
         ).before == eval(table, {"X": 2, "M": m})
+
+
+def test_brackets_do_not_change_a_chain():
+    rows = [f"{i} if X < {i} else " for i in range(50)]
+    assert sr.Model("Y = " + "(".join(rows) + "0" + ")" * 49) == sr.Model("Y = " + "".join(rows) + "0")
 
 
 def test_a_thousand_rows_in_both_engines():

@@ -156,6 +156,10 @@ def test_a_users_own_function(kind):
         assert sr.estimate(opened, *CHANGE).total == pytest.approx(5)
 
 
+def test_text_may_call_a_function_that_sympy_brings():
+    assert total({Y: "square(M)", M: square(X)}) == square(square(1)) - square(square(0))
+
+
 def test_two_functions_with_one_name_are_refused():
     with pytest.raises(sr.ModelError, match="Rename"):
         sr.Model({Y: sigmoid(X) + sr.sigmoid(X)})
