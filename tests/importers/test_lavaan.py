@@ -78,12 +78,12 @@ def test_latent_variables():
     ],
 )
 def test_forms(text, total):
-    assert sr.rsv(read(text, "y"), *CHANGE).total == sympy.sympify(total)
+    assert sr.rsv(read(text, "y"), *CHANGE).total.expand() == sympy.sympify(total)
 
 
 def test_a_product_brings_in_the_intercept_of_its_factors():
     a, d, intercept = map(sympy.Symbol, ["a", "d", "m~1"])
-    assert sr.rsv(read("m ~ a*x; y ~ d*x:m"), *CHANGE).total == a * d + d * intercept
+    assert sr.rsv(read("m ~ a*x; y ~ d*x:m"), *CHANGE).total == d * (a + intercept)
     assert "m~1" not in read("m ~ a*x; y ~ d*m").names
 
 
