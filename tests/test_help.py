@@ -38,10 +38,12 @@ def test_a_public_call_names_its_parameters_and_has_an_example(name):
     text = inspect.getdoc(call) or ""
     assert ">>> " in text
     # Results are not built by users, and SymPy's classes take their arguments in SymPy's way.
-    if inspect.isclass(call) and (issubclass(call, sympy.Basic) or name in ("Flow", "Identification", "Verdict")):
+    if inspect.isclass(call) and (
+        issubclass(call, sympy.Basic) or name in ("Flow", "Identification", "Verdict")
+    ):
         return
     for parameter in inspect.signature(call).parameters.values():
-        assert parameter.kind is not parameter.VAR_KEYWORD or name == "Flow.subs" or name == "Flow.replace"
+        assert parameter.kind is not parameter.VAR_KEYWORD or name in ("Flow.subs", "Flow.replace")
         assert parameter.name == "self" or re.search(rf"^[\w*, ]*\b{parameter.name}\b[\w*, ]* : ", text, re.M)
 
 
@@ -49,4 +51,6 @@ def test_a_public_call_names_its_parameters_and_has_an_example(name):
 def test_the_examples_in_docstrings(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    assert doctest.testmod(importlib.import_module(name), extraglobs={"sr": sr}, optionflags=flags).failed == 0
+    assert (
+        doctest.testmod(importlib.import_module(name), extraglobs={"sr": sr}, optionflags=flags).failed == 0
+    )

@@ -209,7 +209,8 @@ def monomials(
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
         found, write = effect_terms(question.problem, evaluator), evaluator.write
-        terms, flows = [], {edge: [ZERO] for edge in question.outline.edges}
+        terms = []
+        flows: dict[Edge, list[Scalar]] = {edge: [] for edge in question.outline.edges}
         for value, unique, shares in found:
             inner = {edge: rational(share) for edge, share in shares.items() if edge[0] != ROOT}
             sources = tuple(end for start, end in shares if start == ROOT)

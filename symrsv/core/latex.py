@@ -131,7 +131,7 @@ def _in_math(character: str) -> str | None:
     """The command for a sign, or for a Greek letter with any accents."""
     if character in _SIGNS:
         return _SIGNS[character]
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     match = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(base, ""))
     if not match:
         return None
@@ -148,7 +148,7 @@ def _in_text(character: str) -> str | None:
         return _ESCAPES.get(character, character)
     if command := _in_math(character):
         return rf"\ensuremath{{{command}}}"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if character in _IN_T1:
         written = character
     elif base.isascii() and base.isalpha() and _ACCENTS.keys() >= {*marks}:

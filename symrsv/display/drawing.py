@@ -22,7 +22,7 @@ _CIRCLE_RADIUS = 3.2
 def draw(scene: Scene, positions: Positions | None, direction: str | None) -> Picture:
     links, shape = scene.links, scene.shape
     nodes = {name: [*map(Label.of, node.pieces)] for name, node in scene.nodes.items()}
-    labels = [link.label and Label.of(link.label) for link in links]
+    labels = [Label.of(link.label) if link.label else None for link in links]
     above, below = ([[*map(Label.of, line)] for line in lines] for lines in (scene.above, scene.below))
     degrees = Counter(end for link in links for end in (link.start, link.end))
     boxes = {name: _box(lines, shape, degrees[name]) for name, lines in nodes.items()}

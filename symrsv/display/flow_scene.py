@@ -72,8 +72,8 @@ def flow_scene(flow: "Flow") -> Scene:
 
     def link(edge: Edge) -> Link:
         if edge not in flow.edges:
-            label = Words("?", colour=MUTED) if edge in flow.unidentified else None
-            return Link(*edge, label=label, colour=FAINT, dashed=True)
+            doubt = Words("?", colour=MUTED) if edge in flow.unidentified else None
+            return Link(*edge, label=doubt, colour=FAINT, dashed=True)
         thickness = 0.8 + 4.4 * float(sizes[edge] / largest) if edge in sizes else 1.6
         label = key.on_edge(labels[edge]) if edge in labels else None
         return Link(*edge, label=label, colour=colour(edge), width=thickness)
@@ -162,7 +162,7 @@ class _Key:
         piece = self.shortened(piece)
         if isinstance(piece, Words) or piece.value.decimal or _width(piece) <= _WIDEST_LABEL:
             return piece
-        formula = piece.value.formula
+        formula: sympy.Basic = piece.value.formula
         if formula not in self.keyed:
             # Two formulas that were cut may look alike and differ, so neither can have a letter.
             if len(self.keyed) == _MOST_KEYED or formula.has(Omitted):

@@ -8,6 +8,7 @@ import sympy
 from flint import arb
 
 from symrsv.core.decimals import decimal_text, measured_text
+from symrsv.core.deferred import Deferred
 from symrsv.core.floats import enclosure, rounded_float
 from symrsv.core.names import quote
 from symrsv.core.table import Table
@@ -145,7 +146,7 @@ def _ratio(entry: Entry) -> object:
         return None
     if (number := enclosure(value)) is not None:
         return decimal_text(number.exp(), 4 if entry.error else 6)
-    if not isinstance(value, sympy.Basic):
+    if isinstance(value, Deferred):
         if value.is_long:
             return None
         value = value.expression()
@@ -255,8 +256,9 @@ def _whole(flow: "Flow") -> arb | None:
 
 
 def _share(value: object, whole: arb | None) -> float | None:
-    number = None if whole is None else enclosure(value)
-    return float(number / whole) if number is not None and abs(number / whole) < 1e15 else None
+    if whole is None or (number := enclosure(value)) is None:
+        return None
+    return float(number / whole) if abs(number / whole) < 1e15 else None
 
 
 def _parameters(flow: "Flow") -> list[str]:

@@ -133,16 +133,20 @@ def arcs(
 
     def cost(start: str, end: str, bend: int) -> float:
         ends = [number[start], number[end]]
-        hits = _inside(_curve(*points[ends], bend)[::2], points, halves + _CLEARANCE / 2).any(axis=0)
+        hits: np.ndarray = np.asarray(
+            _inside(_curve(centres[start], centres[end], bend)[::2], points, halves + _CLEARANCE / 2).any(
+                axis=0
+            )
+        )
         return 5 * ((start, end, bend) in used) + hits.sum() - hits[ends].sum() + abs(bend) / 100
 
     for place in sorted(range(len(connections)), key=lambda place: -connections[place].weight):
         start, end = connections[place][:2]
         ends = [number[start], number[end]]
-        wish = _bend_through(*points[ends], guides[place]) if guides else 0
+        wish = _bend_through(centres[start], centres[end], guides[place]) if guides else 0
         bend = wish if cost(start, end, wish) < 1 else min(_BENDS, key=partial(cost, start, end))
         used.update([(start, end, bend), (end, start, -bend)])
-        curve = _curve(*points[ends], bend)
+        curve = _curve(centres[start], centres[end], bend)
         outside = curve[~_inside(curve, points[ends], halves[ends], shape).any(axis=1)]
         found[place] = Arc(bend, outside if len(outside) > 1 else curve)
     return _with_labels([found[place] for place in range(len(connections))], connections, points, halves)

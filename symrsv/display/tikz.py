@@ -66,7 +66,9 @@ def scene_tikz(scene: Scene, positions: Positions | None, direction: str | None)
     """The graph, shrunk to fit the page if it must be, and its key. The title is left to the caption."""
     boxes = {name: _size(node.pieces, 14, 22) for name, node in scene.nodes.items()}
     connections = [
-        Connection(link.start, link.end, link.label and _size([link.label], 2, 0), 1 if link.dashed else 8)
+        Connection(
+            link.start, link.end, _size([link.label], 2, 0) if link.label else None, 1 if link.dashed else 8
+        )
         for link in scene.links
     ]
     layout = lay_out(boxes, connections, "box", positions, direction)

@@ -67,7 +67,7 @@ def waterfall(flow: "Flow") -> Picture:
         xlim=(min(reach) - 0.05 * span, max(reach) + 0.3 * span), ylim=(len(names) - 0.5, -0.5), yticks=[]
     )
     bars = {None: "", "statistical": " (bars: 95% intervals)"}.get(
-        flow.stderr and flow.stderr.kind, " (bars: errors)"
+        flow.stderr.kind if flow.stderr else None, " (bars: errors)"
     )
     axis = Label.plain("change in " * (before is None) + measured + bars, 10, MUTED, 60)
     axis.draw(picture, (left + _PLOT_WIDTH / 2) / width, _MARGIN / height)

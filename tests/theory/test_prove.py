@@ -194,7 +194,7 @@ def test_a_functions_variables_are_not_the_users_symbols():
     [
         Eq(sympy.sin(x) ** 2 + sympy.cos(x) ** 2 + sympy.gamma(a + 1), 1 + a * sympy.gamma(a)),
         sqrt(-1 - x**2) < 0,
-        sympy.elliptic_k(Rational(1, 2)) + x**2 > Rational(9, 5),  # true, by digits that are not proved
+        sympy.besselj(0, 1) + x**2 > Rational(3, 4),  # true, by digits that are not proved
     ],
     ids=str,
 )

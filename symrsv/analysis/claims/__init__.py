@@ -2,7 +2,7 @@
 
 A claim is a relation such as ``flow["X", "M"] > 0``. `reading` turns it into one scalar, the gap between its
 sides, and the signs that the gap may have. `deciding` then looks for a counterexample (`search`) and for a
-proof (`proofs`). `verify` goes through the same steps for the theorems of the paper.
+proof (`arguments`). `verify` goes through the same steps for the theorems of the paper.
 """
 
 from symrsv.analysis.claims.api import prove

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TypeAlias
 
 import sympy
 from flint import fmpq
@@ -20,7 +21,7 @@ from symrsv.model.parser import parse_assumptions
 from symrsv.model.question import ask
 from symrsv.model.statements import Statements
 
-Claims = sympy.Basic | Iterable[sympy.Basic]
+Claims: TypeAlias = sympy.Basic | Iterable[sympy.Basic]
 
 
 @checks_keywords

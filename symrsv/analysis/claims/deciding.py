@@ -9,8 +9,9 @@ from math import prod
 import sympy
 from sympy.core.assumptions import check_assumptions
 
+from symrsv.analysis.claims.arguments import Prover
 from symrsv.analysis.claims.points import Concrete, Point, Unknown, at, parts_of, unknown_of
-from symrsv.analysis.claims.proofs import Prover, Step
+from symrsv.analysis.claims.proofs import Step
 from symrsv.analysis.claims.search import Choices, Search
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.polynomial import Scalar, total

@@ -19,6 +19,9 @@ from symrsv.exact.algebra.signs import signs
 
 BITS = 200
 
+Terms: TypeAlias = tuple[tuple[fmpq, tuple[int, ...]], ...]
+"""Each term's coefficient, and the places of the arguments that it multiplies."""
+
 
 class Undefined(Exception):
     """A value is not a finite real number at the point."""
@@ -37,9 +40,9 @@ class Unknown(NamedTuple):
 
 @dataclass(frozen=True)
 class Concrete:
-    """A polynomial that stands in for an undefined function. Each term lists the arguments in it."""
+    """A polynomial that stands in for an undefined function."""
 
-    terms: tuple[tuple[fmpq, tuple[int, ...]], ...]
+    terms: Terms
     is_squashed: bool = False
     """Whether it goes through a sigmoid, as it must where the function gives a probability."""
 
@@ -111,7 +114,7 @@ def _with(value: Scalar, new: Mapping[Atom, Scalar], checked: bool = False) -> S
 
 def check_power(base: Scalar, exponent: Scalar) -> None:
     is_whole = type(exponent) is not Poly and exponent.q == 1
-    if not (is_whole and exponent >= 0):
+    if not (is_whole and -1 not in signs(exponent)):
         allowed = {1} | ({-1} if is_whole else set()) | ({0} if signs(exponent) == {1} else set())
         if not (possible := signs(base)) <= allowed:
             raise Unclear if possible & allowed else Undefined

@@ -76,7 +76,8 @@ class ClaimReader(Reader):
 
     def _over(self, expr: ExprWithLimits) -> Scalar:
         """Variables are named by their depth, so that two integrals over the same range can be added."""
-        variables, limits = dict(self.variables), []
+        variables = dict(self.variables)
+        limits: list[tuple[Known, sympy.Expr, sympy.Expr]] = []
         for symbol, low, high in expr.limits:
             name = "z" + "'" * len(variables)
             while name in self.known or any(name == known.name for known, _, _ in limits):
@@ -84,7 +85,7 @@ class ClaimReader(Reader):
             ends = [fmpq(end.p, end.q) if end.is_Rational else None for end in (low, high)]
             # An integral does not depend on the values at its ends.
             holes = frozenset(end for end in ends if end is not None and isinstance(expr, sympy.Integral))
-            known = Known(name, Assumption(*ends, holes, isinstance(expr, sympy.Sum)))
+            known = Known(name, Assumption(ends[0], ends[1], holes, isinstance(expr, sympy.Sum)))
             variables[symbol] = parameter(known)
             limits.append((known, low, high))
         inner = ClaimReader({**self.known, **{known.name: known for known, _, _ in limits}}, variables)

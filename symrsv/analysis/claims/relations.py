@@ -22,6 +22,7 @@ from symrsv.analysis.claims.proofs import Step
 from symrsv.analysis.claims.reading import ClaimReader
 from symrsv.analysis.claims.search import Choices, Search
 from symrsv.analysis.claims.verdict import Verdict, brief, point_text, proof_text
+from symrsv.core.assumptions import Assumption
 from symrsv.core.floats import enclosure
 from symrsv.core.functions import definition
 from symrsv.core.precision import working_precision
@@ -64,7 +65,7 @@ def choices_of(relations: Sequence[sympy.Basic], known: Mapping[str, Known]) -> 
     categorical = {
         side for test in tests if any(type(arg) is CategoryName for arg in test.args) for side in test.args
     }
-    choices: dict[Unknown, object] = {
+    choices: dict[Unknown, Assumption | list[Scalar] | None] = {
         Unknown(symbol.name): [*map(label, [*texts, "other"])]
         if symbol in categorical
         else known[symbol.name].assumption

@@ -19,7 +19,7 @@ import sympy
 from flint import fmpq
 
 from symrsv.analysis.claims.calculus import in_one_atom
-from symrsv.analysis.claims.points import Concrete, Point, Unknown, at, parts_of
+from symrsv.analysis.claims.points import Concrete, Point, Terms, Unknown, at, parts_of
 from symrsv.core.assumptions import Assumption
 from symrsv.core.budget import check_clock, spend
 from symrsv.core.terms import ONE, ZERO
@@ -186,11 +186,11 @@ class Search:
                 return point
             point |= change
 
-    def _plainer(self, key: Unknown, value: Scalar | Concrete) -> list[Scalar | Concrete]:
+    def _plainer(self, key: Unknown, value: Scalar | Concrete) -> Sequence[Scalar | Concrete]:
         kind = self.choices[key]
         if isinstance(value, Concrete):
             terms = value.terms
-            forms = [((ONE, places),) for _, places in terms if len(terms) > 1]
+            forms: list[Terms] = [((ONE, places),) for _, places in terms if len(terms) > 1]
             forms += [terms[:place] + terms[place + 1 :] for place in reversed(range(len(terms)))]
             forms += [
                 (*terms[:i], (ONE, term[1]), *terms[i + 1 :]) for i, term in enumerate(terms) if term[0] != 1
@@ -201,7 +201,7 @@ class Search:
         if not isinstance(kind, Assumption):
             return []
         options = [*_plain(kind)[:9], *filter(kind.admits, _roundings(_approximately(value)))]
-        return sorted({x for x in options if _awkwardness(x) < _awkwardness(value)}, key=_awkwardness)
+        return [x for x in sorted({*options}, key=_awkwardness) if _awkwardness(x) < _awkwardness(value)]
 
 
 def _awkwardness(value: Scalar) -> tuple[float, ...]:

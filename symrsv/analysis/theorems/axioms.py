@@ -54,7 +54,7 @@ class Axioms:
             sides = [total(outflows.get(node, ())), total(inflows.get(node, ()))]
             if node == self.problem.outcome:
                 subject, sides = f"The flow into {node}", sides[::-1]
-            yield self.judge.equal(subject, *sides)
+            yield self.judge.equal(subject, sides[0], sides[1])
 
     def symmetry(self) -> Iterator[Finding]:
         for game in self.games:

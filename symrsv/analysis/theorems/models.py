@@ -37,8 +37,8 @@ def generic(graph: "nx.DiGraph | Diagram", kind: str, outcome: Key | None = None
 
     Examples
     --------
-    >>> sr.generic(sr.Diagram("X -> M; M -> Y; X -> Y"), "functions").equations
-    {'M': f_M(X), 'Y': f_Y(X, M)}
+    >>> sr.generic(sr.Diagram("X -> M; M -> Y; X -> Y"), "functions").equations["Y"]
+    f_Y(X, M)
     """
     check_kind(kind)
     parents = _parents(graph)
