@@ -70,6 +70,12 @@ def test_a_bend_that_only_rare_worlds_reach(bend):
     assert covered(model, by_definition(model)) is not False
 
 
+@pytest.mark.parametrize("outcome", ["x + Phi(40*(M - 0.4))", "x/1000 + Phi(40*(M - 4.5))", "exp(2*M)*x"])
+def test_a_steep_rise_between_the_points_of_a_gauss_rule(outcome):
+    model = sr.Model(f"x: 0 -> 0.1; M = x + Normal(0, 1); Y = {outcome}")
+    assert covered(model, sr.rsv(model).edges) is not False
+
+
 def test_rounding_that_a_model_magnifies_is_stated():
     model = sr.Model("""
         X[0]: 0.3 -> 0.4

@@ -157,6 +157,11 @@ def test_a_tolerance_is_met_or_warned_of():
         interpolated(model, tolerance=1e-20)
 
 
+def test_a_change_that_changes_nothing():
+    flow = interpolated(sr.Model("x: 1 -> 1; Y = 2*x"))
+    assert (flow.before, flow.total, flow["x", "Y"]) == (2, 0, 0)
+
+
 def test_the_budget():
     with pytest.raises(sr.TooLarge, match="Raise the budget"):
         interpolated(sr.Model(GROWTH), budget=0.02)

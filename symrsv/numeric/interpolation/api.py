@@ -69,8 +69,8 @@ def interpolate(
                 f"Interpolation meets a mixed world in which {problem.describe(undefined.node)} is not a "
                 "real number, and cannot tell whether the flow needs it. Guard the equation with `if`."
             ) from None
-        except Unsettled as reason:
-            raise _divergence(task, str(reason)) from None
+        except Unsettled as unsettled:
+            raise _divergence(task, str(unsettled)) from None
         except TooLarge:
             raise TooLarge(
                 f"Interpolation needs more than about {terms.seconds:.2g} s, or 2 GB: the model is too long, "
@@ -137,6 +137,8 @@ def _is_enough(found: Interpolated, tolerance: float | None, foreseen: float, te
 def _divergence(task: Task, reason: str) -> NotApplicable:
     if task.rough_node:
         cause = f"It needs smooth equations, and {task.stated.describe(task.rough_node)} may not be one."
+    elif task.depth == 1:
+        cause = "The outcome may have a pole, or bend too sharply."
     else:
         cause = "The model's mixed worlds may diverge, be chaotic, or differ in too many ways."
     return NotApplicable(f"Interpolation does not converge: {reason}. {cause} {_advice(task)}")

@@ -75,6 +75,8 @@ class _Law:
 class Formula:
     def __init__(self, task: Task, operations: list[Operation]) -> None:
         self.task, self.operations = task, operations
+        self.combined = {name for part in operations if len(part.inputs) > 1 for name in part.inputs}
+        """The registers that meet another. Only their values multiply, so only they are interpolated."""
         problem = task.problem
         constants = {node: term for node, term in problem.equations.items() if node not in problem.parents}
         terms = constants | {operation.register: operation.term for operation in operations}
@@ -146,7 +148,7 @@ class Formula:
         chances = inputs[0].chances
         for law in inputs[1:]:
             chances = (chances[:, :, None] * law.chances[:, None, :]).reshape(rows, -1)
-        if len(inputs) == 1 or size <= 4 * level.panel_points or operation is self.operations[-1]:
+        if size <= 4 * level.panel_points or operation.register not in self.combined:
             return _Law((values, error if error is EXACT else np.broadcast_to(error, shape).ravel()), chances)
         spend(8 * _OPERATION_STEPS + size * level.panel_points * (15 + rows) / 1100)
         kept, matrix = onto_panels(values, level.panel_points, level.graded)

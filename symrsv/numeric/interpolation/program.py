@@ -24,7 +24,7 @@ from symrsv.numeric.arithmetic import EXACT, Number, choose, limited
 from symrsv.numeric.compiler import compile_equations
 from symrsv.numeric.interpolation.task import Task
 from symrsv.numeric.interpolation.undefined import Undefined
-from symrsv.numeric.noise import Array, Noise
+from symrsv.numeric.noise import Array, Noise, scalar
 from symrsv.numeric.scope import Scope
 
 
@@ -83,7 +83,7 @@ class Program:
         self.noise = Noise(fixed)
 
         noisy: set[str] = set()
-        self.background: dict[Cell, Number] = {ROOT: (np.float64(0), EXACT)}
+        self.background: dict[Cell, Number] = {ROOT: (scalar(0), EXACT)}
         """The background values that no noise touches."""
         for name, term in terms.items():
             if any(slot not in fixed for slot in analysis.slots(term)) or not noisy.isdisjoint(names(term)):
@@ -123,10 +123,10 @@ class Program:
         """The one state before the first stage."""
         return {ROOT: (np.ones(1), EXACT)}
 
-    def advance(self, number: int, states: States, on: Sequence[Array], scores: Sequence[Array]) -> States:
+    def advance(self, number: int, states: States, on: Array, scores: Sequence[Array]) -> States:
         """The states after a stage, given where its switches are on and its new draws' scores.
 
-        All these arrays broadcast against each other.
+        ``on`` has an entry for each switch. The entries and the scores broadcast against the states.
         """
         stage = self.stages[number]
         step, noise = stage.step, self.noise
@@ -139,7 +139,7 @@ class Program:
         for parent, is_on in zip(stage.switches, on, strict=True):
             for key in self.cells[parent]:
                 scope.values[key] = choose(is_on, states[key], self._resting(states, key))
-        found |= self._write(step.node, list(step.writes), scope)
+        found.update(self._write(step.node, list(step.writes), scope).items())
         if stage.has_background:
             scope = Scope(self._constants[number] | {key: self._resting(states, key) for key in reads}, noise)
             written = self._write(step.node, list(step.writes), scope)

@@ -24,6 +24,8 @@ class Run:
     total: float
     rounding: Mapping[Edge, float]
     """What floating point may have done to each."""
+    quadrature: float = 0.0
+    """What the rules for continuous noise may have done to all of them."""
 
 
 class Unsettled(Exception):
@@ -39,7 +41,7 @@ class Interpolated:
         self.values = _conserved(task, fine)
         self._shifts = {edge: self.values[edge] - value for edge, value in _conserved(task, coarse).items()}
         least = min(fine.rounding.values(), default=0.0)
-        self.total_error = _SAFETY * abs(fine.total - coarse.total) + least
+        self.total_error = _SAFETY * (abs(fine.total - coarse.total) + fine.quadrature) + least
         by_depth = [self.total_error] * (task.depth + 1)
         for edge, shift in self._shifts.items():
             depth = task.depths[edge[0]]

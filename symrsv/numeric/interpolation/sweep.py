@@ -5,7 +5,7 @@ import numpy as np
 from symrsv.exact.methods.value_sweep.schedule import Schedule
 from symrsv.numeric.arithmetic import ROUNDING
 from symrsv.numeric.interpolation.chain import Chain, Level
-from symrsv.numeric.interpolation.draws import noise_rules
+from symrsv.numeric.interpolation.draws import noise_rules, quadrature_error
 from symrsv.numeric.interpolation.owen import owen_rule
 from symrsv.numeric.interpolation.program import Program
 from symrsv.numeric.interpolation.runs import Run, Unsettled
@@ -48,10 +48,13 @@ class Sweep:
         }
         passes, outcomes = Passes(self.routes, chain.links, rules), chain.outcomes
         edges, sizes = passes.edges(outcomes - outcomes[0])
+        quadrature = 0.0
         if self.task.is_noisy:
             before, after = passes.ends(outcomes)
+            quadrature = quadrature_error(self.task, chain.noise, chain.rng)
         else:
             # The first state is always kept, and has every edge on.
             before, after = float(self.program.background[self.task.problem.outcome][0]), float(outcomes[0])
         unit = ROUNDING * max(abs(before), np.abs(outcomes).max()) * (2 + len(chain.links) ** 0.5 / 2)
-        return Run(edges, before, after - before, {edge: unit * max(size, 1) for edge, size in sizes.items()})
+        rounding = {edge: unit * max(size, 1) for edge, size in sizes.items()}
+        return Run(edges, before, after - before, rounding, quadrature)
