@@ -3,6 +3,7 @@ import json
 import random
 from fractions import Fraction
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +11,9 @@ import sympy
 
 import symrsv as sr
 from symrsv.cli import main
+from symrsv.identification.attribution.conservation import Conservation
 from symrsv.identification.terms import Bound, Sum
-from tests.identification.oracles import RandomModel
+from tests.identification.oracles import RandomModel, random_diagram
 from tests.identification.test_cpdag import random_cpdag
 
 MEDIATION = sr.Diagram("X -> M -> Y; X -> Y")
@@ -145,6 +147,16 @@ def test_conservation_finds_the_edge_where_branches_rejoin():
         with pytest.raises(sr.NotIdentifiable):
             flow[key]
     assert "not identified" in str(flow) and "how M splits its flow" in flow.unidentified["A", "J"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_conservation_gives_exactly_the_links_that_are_on_no_loop(seed):
+    diagram = random_diagram(random.Random(seed), 9, 0.25, 0)
+    conservation = Conservation(diagram.nodes, [edge[::2] for edge in diagram.edges], known=())
+    bridges = set(map(frozenset, nx.bridges(nx.Graph(list(conservation.links.values())))))
+    assert conservation.solve({}).keys() == {
+        key for key, ends in conservation.links.items() if {*ends} in bridges
+    }
 
 
 def test_a_recanting_district_leaves_the_sources_edges_open():

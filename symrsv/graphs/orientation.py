@@ -74,16 +74,24 @@ def closed(graph: Structure, known: Iterable[tuple[int, int]] = ()) -> PartialDa
 
 
 def class_dags(graph: Structure) -> Iterator[Structure]:
-    """Every member of a closed graph. Each direction of an open edge is in one, so no branch is in vain."""
-    pending: list[tuple[Structure, list[tuple[int, int]]]] = [(graph, [])]
+    """Every member of a closed graph, in polynomial time for each.
+
+    After one member come those that first differ from it at each open edge in turn. Both directions of an
+    open edge are in some member, so no branch is in vain.
+    """
+    pending: list[tuple[Structure, Structure | None]] = [(graph, None)]
     while pending:
-        graph = closed(*pending.pop())
-        a = next((node for node in range(graph.size) if graph.circles[node]), None)
-        if a is None:
-            yield Structure(graph.children, graph.spouses)
-        else:
-            b = next(members(graph.circles[a]))
-            pending += [(graph, [(b, a)]), (graph, [(a, b)])]
+        graph, member = pending.pop()
+        if member is None:
+            member = extension(graph, graph.everything)
+            assert member is not None
+            yield member
+        open_edges = (
+            (a, b) for a in range(graph.size) for b in members(graph.circles[a] & member.children[a])
+        )
+        if edge := next(open_edges, None):
+            a, b = edge
+            pending += [(closed(graph, [(a, b)]), member), (closed(graph, [(b, a)]), None)]
 
 
 class _Directions:

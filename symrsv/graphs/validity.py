@@ -8,6 +8,9 @@ from symrsv.graphs.listing import quoted
 from symrsv.graphs.orientation import extension
 from symrsv.graphs.structure import Relation, Structure, mask_of, members
 
+# A fault that needs more nodes than this cannot be listed in full anyway.
+_MOST_RUNS = 30
+
 
 def directed_cycle(graph: Structure, names: Sequence[str]) -> str | None:
     unordered = graph.everything & ~mask_of(graph.order)
@@ -44,12 +47,13 @@ def cpdag_fault(graph: Structure, names: Sequence[str]) -> str:
     """For marks that no DAG has: a directed cycle, or else a few edges that cannot all be directed."""
     if cycle := directed_cycle(graph, names):
         return cycle
-    nodes = graph.everything
-    # Drop ever smaller runs of nodes for as long as the rest keeps the fault.
-    for power in reversed(range(graph.size.bit_length())):
-        for start in range(0, graph.size, 2**power):
-            rest = nodes & ~((1 << 2**power) - 1 << start)
-            if rest != nodes and extension(graph, rest) is None:
+    nodes, run = graph.everything, graph.size
+    # Drop ever shorter runs of nodes for as long as the rest keeps the fault.
+    while run > 1 and nodes.bit_count() < _MOST_RUNS * run:
+        run, left = (run + 1) // 2, list(members(nodes))
+        for start in range(0, len(left), run):
+            rest = nodes & ~mask_of(left[start : start + run])
+            if extension(graph, rest) is None:
                 nodes = rest
     edges = [
         _joined([a, b], edge, names)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
 from typing import Any
@@ -141,7 +142,7 @@ def symbolic_state(name: str, state: State) -> sympy.Basic:
     """A state as it appears in a formula: a number, or else a symbol."""
     if isinstance(state, sympy.Basic):
         return state
-    if not isinstance(state, str | Real | np.bool_):
+    if not isinstance(state, str | Real | Decimal | np.bool_):
         raise Error(f"A state of {quoted(name)} is a number, text or a SymPy symbol, not {state!r}.")
     text = str(int(state) if isinstance(state, bool | np.bool_) else state)
     return sympy.Rational(text) if _NUMBER.fullmatch(text) else sympy.Symbol(text)
@@ -157,7 +158,9 @@ def pointing_to_fit(rows: Rows | None, names: list[str]) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        for name in names if rows is not None and rows.sample_size else ():
+        if rows is None or not rows.sample_size:
+            raise
+        for name in names:
             states = rows.states.get(name, [])
             is_measured = all(isinstance(state, int | float | Fraction) for state in states)
             if is_measured and len(states) > min(_MOST_DISCRETE_STATES, max(3, rows.sample_size // 2)):

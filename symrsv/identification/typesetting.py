@@ -88,7 +88,7 @@ def _pieces(formula: sympy.Expr, room: float) -> list[str]:
             formula.body, room, True
         )
     if formula.is_Add:
-        pieces = []
+        pieces: list[str] = []
         for term in formula.as_ordered_terms():
             sign, size = ("- ", -term) if term.could_extract_minus_sign() else ("+ " * bool(pieces), term)
             pieces += _around(sign, _factor(size, room, is_last=False), "")

@@ -1,6 +1,7 @@
 """The graph objects of causal-learn."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from symrsv.errors import InvalidGraph
 from symrsv.formats.graphs.matrix import from_matrix
@@ -9,7 +10,7 @@ from symrsv.graphs.listing import Listing, name_of
 
 def from_causal_learn(result: object, kind: str) -> Listing:
     # PC wraps its graph in an object, and GES in a dict.
-    graph = result.get("G") if isinstance(result, Mapping) else getattr(result, "G", result)
+    graph: Any = result.get("G") if isinstance(result, Mapping) else getattr(result, "G", result)
     if graph is None or not hasattr(graph, "get_nodes"):
         raise InvalidGraph(
             "from_causal_learn takes a graph of causal-learn, such as pc(data) or fci(data)[0]."

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import networkx as nx
-
 Edge = tuple[str, str]
+End = tuple[str, str]
+"""A node with "in" or "out"."""
 
 
 class Conservation:
@@ -17,18 +17,12 @@ class Conservation:
     """
 
     def __init__(self, nodes: Iterable[str], edges: Iterable[Edge], known: Iterable[str | Edge]) -> None:
-        self.links: dict[str | Edge, tuple[Any, Any]] = {
+        self.links: dict[str | Edge, tuple[End, End]] = {
             node: ((node, "in"), (node, "out")) for node in nodes
         }
         self.links |= {(start, end): ((start, "out"), (end, "in")) for start, end in edges}
         known = set(known)
-        unknown = nx.Graph((*ends, {"key": key}) for key, ends in self.links.items() if key not in known)
-        bridges = {unknown.edges[bridge]["key"] for bridge in nx.bridges(unknown)}
-        # A spanning forest from the leaves up, so that each subtree's surplus is complete before it is used.
-        self.forest = [
-            (near, far, key if (key := unknown.edges[near, far]["key"]) in bridges else None)
-            for near, far in reversed(list(nx.dfs_edges(unknown)))
-        ]
+        self.forest = _spanning_forest({key: ends for key, ends in self.links.items() if key not in known})
 
     def solve(self, known: Mapping[str | Edge, Any]) -> dict[str | Edge, Any]:
         """The known values and those that they determine. The sources and the outcome must be among them."""
@@ -42,3 +36,31 @@ class Conservation:
                 values[bridge] = surplus[far] if self.links[bridge][0] == far else -surplus[far]
             surplus[near] += surplus[far]
         return values
+
+
+def _spanning_forest(links: Mapping[str | Edge, tuple[End, End]]) -> list[tuple[End, End, str | Edge | None]]:
+    """Steps (near, far, link) from the leaves up, with None for a link that is on a loop.
+
+    A link is on no loop if it is the only one that leaves the subtree beneath it. networkx would find these
+    too, but importing it takes a quarter of the command's time.
+    """
+    touching: dict[End, dict[str | Edge, End]] = {}
+    for key, (upper, lower) in links.items():
+        touching.setdefault(upper, {})[key] = lower
+        touching.setdefault(lower, {})[key] = upper
+    steps, seen = [], set()
+    for root in touching:
+        pending = [] if root in seen else [root]
+        seen.add(root)
+        for near in pending:
+            for key, far in touching[near].items():
+                if far not in seen:
+                    seen.add(far)
+                    pending.append(far)
+                    steps.append((near, far, key))
+    leaving = {end: set(keys) for end, keys in touching.items()}
+    forest = []
+    for near, far, key in reversed(steps):
+        forest.append((near, far, key if len(leaving[far]) == 1 else None))
+        leaving[near] ^= leaving.pop(far)
+    return forest

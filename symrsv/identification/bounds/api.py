@@ -90,7 +90,8 @@ class _Call:
 
     def in_best_layout(self, work: Callable[[Setting], Result]) -> tuple[Result, Layout]:
         change = self.change
-        every = layouts(change.graph, *change.sources, change.outcome, self.needs_formulas)
+        (source,) = change.sources
+        every = layouts(change.graph, source, change.outcome, self.needs_formulas)
         *tighter, smallest = [self.layout] if self.layout else every
         for layout in tighter:
             if change.rows is None or change.rows.states.keys() >= set(layout.nodes):
@@ -103,7 +104,8 @@ def _bounds(call: _Call) -> Bounds:
     change, outline, rows = call.change, call.change.outline, call.change.rows
     known = _identified(change)
     pairs = {key: (value, value) for key, value in known.items()}
-    open_keys = [key for key in (*outline.edges, *outline.nodes) if key not in known]
+    keys: list[str | Edge] = [*outline.edges, *outline.nodes]
+    open_keys = [key for key in keys if key not in known]
     breaches: list[sympy.Rel] = []
 
     def solve(setting: Setting) -> Mapping[str | Edge, tuple[Value, Value]]:
@@ -162,7 +164,7 @@ def _notes(rows: Rows | None, sharp: bool, breaches: list[sympy.Rel]) -> tuple[s
     return tuple(notes)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Bounds(Report):
     """The answer of `bounds`. ``total``, ``result["X", "Y"]`` and ``result["M"]`` are pairs (lower, upper).
 
@@ -209,5 +211,7 @@ class Bounds(Report):
                 )
             with suppress(Error):  # The distribution may have other names for them.
                 rows = with_declared(rows, {name: states})
-        sides = ({name: states[side] for name, states in change.sources.items()} for side in (0, -1))
-        return _bounds(replace(call, change=Change(change.graph, rows, *sides, change.outcome, change.state)))
+        old, new = ({name: states[side] for name, states in change.sources.items()} for side in (0, -1))
+        return _bounds(
+            replace(call, change=Change(change.graph, rows, old, new, change.outcome, change.state))
+        )

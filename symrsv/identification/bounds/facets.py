@@ -13,7 +13,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpz_mat
+from flint import fmpq_mat, fmpz_mat
 
 from symrsv.errors import TooLarge
 
@@ -35,7 +35,8 @@ class Form(NamedTuple):
     @classmethod
     def of(cls, constant: Fraction, factors: Iterable[Fraction], cells: int) -> "Form":
         """With as few factors as possible, and then as few negative ones, since each arm's cells sum to 1."""
-        factors, kept = list(factors), {}
+        factors = list(factors)
+        kept: dict[int, Fraction] = {}
         for start in range(0, len(factors), cells):
             arm = factors[start : start + cells]
             counts = Counter(arm)
@@ -93,7 +94,7 @@ class Hull:
     def equalities(self) -> list[Form]:
         """The forms that are 0 on the hull, such as where a node cannot depend on the arm."""
         kernel, count = fmpz_mat(self._points.tolist()).nullspace()
-        vectors = _primitive(np.array(kernel.transpose().tolist()[:count], dtype=object)) if count else []
+        vectors = _primitive(np.array(kernel.transpose().tolist(), dtype=object)[:count])
         return [self._form(range(len(vector)), vector) for vector in vectors]
 
 
@@ -101,7 +102,7 @@ def extreme_rays(inequalities: np.ndarray) -> np.ndarray:
     """The extreme rays of the cone ``inequalities @ ray >= 0``, whose matrix has independent columns."""
     inequalities, size = _compact(inequalities), inequalities.shape[1]
     first = _independent_columns(inequalities.T)
-    inverse, _ = fmpz_mat(inequalities[first].tolist()).inv().numer_denom()
+    inverse, _ = fmpq_mat(inequalities[first].tolist()).inv().numer_denom()
     rays = _primitive(np.array(inverse.transpose().tolist(), dtype=object))
     # For each ray, the inequalities so far that it meets with equality. Floats make the counting fast.
     tight, work = 1 - np.eye(size, dtype=np.float32), 0

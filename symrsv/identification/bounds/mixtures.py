@@ -102,7 +102,7 @@ class Mixtures:
         if unwanted:
             self.nudges = self._new_nudges()
         self.basis[freed] = pattern
-        return freed
+        return int(freed)
 
 
 def _cheaper_pattern(

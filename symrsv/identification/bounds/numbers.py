@@ -92,7 +92,7 @@ class _Arms:
                 equalities = hull.equalities()
                 negated = [form.negated() for form in equalities]
                 return max(hull.inequalities() + equalities + negated, key=self._excess)
-        factors = np.where(self.sizes != 0, proof, Fraction(0))
+        factors = np.array(proof) * (self.sizes != 0)
         return Form.of(
             Fraction(0), factors / max(np.ptp(factors.reshape(-1, self.cells), axis=1)), self.cells
         )

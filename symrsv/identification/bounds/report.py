@@ -9,7 +9,7 @@ from symrsv.identification.typesetting import equation_rows, note_rows
 from symrsv.model.flow import EdgeValues, Value
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Report(EdgeValues, Tabular):
     sharp: bool
     """Whether it is certain that some model of the diagram reaches each end of each pair."""
@@ -49,7 +49,9 @@ class Report(EdgeValues, Tabular):
         ['edge', 'lower', 'upper']
         """
         *edges, total = ([name, *pair] for name, pair in self._pairs)
-        return Table(["edge", "lower", "upper"], [*edges, [], total], self._title, self.notes)
+        return Table(
+            ["edge", "lower", "upper"], [*edges, [], total] if edges else [total], self._title, self.notes
+        )
 
     def __str__(self) -> str:
         if not self._formulas:
