@@ -7,7 +7,8 @@ from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
 from symrsv.core.terms import Apply, Name, Term, rename
 from symrsv.errors import ModelError
-from symrsv.model.model import Key, Model
+from symrsv.model.call import Key
+from symrsv.model.model import Model
 
 Parents = dict[str, tuple[str, ...]]
 

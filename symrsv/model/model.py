@@ -16,8 +16,7 @@ from symrsv.core.names import name_of, names_of, quote
 from symrsv.core.table import Tabular
 from symrsv.core.terms import Label, Term, walk
 from symrsv.errors import ModelError
-from symrsv.model.call import Key as Key
-from symrsv.model.call import Values, checks_keywords
+from symrsv.model.call import Key, Values, checks_keywords
 from symrsv.model.categories import categorical_names
 from symrsv.model.equations import to_sympy
 from symrsv.model.fitted import Fitted
@@ -111,7 +110,7 @@ class Model:
             fitted=fitted,
         )
         if outcome is not None or statements.outcome is not None:
-            vars(self)["outcome"] = self.choose_outcome(statements.outcome if outcome is None else outcome)
+            vars(self)["outcome"] = choose_outcome(self, statements.outcome if outcome is None else outcome)
 
     @classmethod
     @checks_keywords
@@ -122,8 +121,10 @@ class Model:
         ----------
         path : str or path
             The file, or ``example:NAME`` for a bundled one.
-        outcome, sizes
-            As for `Model`.
+        outcome : str or Symbol, optional
+            The node to explain.
+        sizes : mapping, optional
+            Whole numbers that replace the defaults which the ranges use.
 
         Examples
         --------
@@ -221,7 +222,7 @@ class Model:
 
     @cached_property
     def _equations(self) -> dict[str, sympy.Expr]:
-        return {name: self.to_sympy(term) for name, term in {**self.defaults, **self.terms}.items()}
+        return {name: self._to_sympy(term) for name, term in {**self.defaults, **self.terms}.items()}
 
     @property
     def background(self) -> dict[str, sympy.Expr | str]:
@@ -243,7 +244,7 @@ class Model:
     def _side(self, side: int) -> dict[str, sympy.Expr | str]:
         terms = {name: change[side] for name, change in self.statements.changes.items()}
         return {
-            name: term.text if isinstance(term, Label) else self.to_sympy(term)
+            name: term.text if isinstance(term, Label) else self._to_sympy(term)
             for name, term in terms.items()
         }
 
@@ -308,8 +309,10 @@ class Model:
 
         Parameters
         ----------
-        positions, direction
-            As for `plot`.
+        positions : mapping, optional
+            Each node's place, as (x, y).
+        direction : {"right", "down", "left", "up"}, optional
+            Where the edges point.
 
         Examples
         --------
@@ -426,25 +429,25 @@ class Model:
         own = {name: Assumption.of_symbol(symbol) for name, symbol in self.symbols.items()}
         return MappingProxyType(combined(self.statements.assumptions, own))
 
-    def to_sympy(self, term: Term) -> sympy.Expr:
+    def _to_sympy(self, term: Term) -> sympy.Expr:
         """A term of this model, in the user's own symbols."""
         return to_sympy(term, self.statements.symbols, self.statements.classes)
 
-    def choose_outcome(self, outcome: Key | None) -> str:
-        """The outcome of a call that names ``outcome``, or none."""
-        name = self.outcome if outcome is None else name_of(outcome)
-        if name is None:
-            raise ModelError(f"Name the outcome. These nodes have no children: {listed(self.sinks)}.")
-        if name in self.defaults:
-            raise ModelError(
-                f"The outcome {name} is a constant. Name a node whose equation reads other names."
-            )
-        if name not in self.terms:
-            raise ModelError(f"The outcome {name} has no equation.{suggestion(name, self.terms)}")
-        return name
-
     def known(self, keys: Key | Iterable[Key], role: str) -> list[str]:
-        """One name or several as a list of text, after checking that the model has each."""
+        """One name or several as a list of text, after checking that the model has each.
+
+        Parameters
+        ----------
+        keys : str, Symbol or list of them
+            The names.
+        role : str
+            What to call an unknown one in the error.
+
+        Examples
+        --------
+        >>> sr.Model("Y = a*X").known("X", "source")
+        ['X']
+        """
         found = names_of(keys)
         for name in sorted(set(found).difference(self.names)):
             raise unknown_name(name, role, self.names)
@@ -483,6 +486,18 @@ class Model:
         said, covariance = self.statements, self.covariance and dict(self.covariance)
         extras = {"estimated": said.estimated, "origin": said.origin, "decimals": said.decimals}
         return _unpickle, (str(self), said.symbols, said.classes, covariance, self.fitted, extras)
+
+
+def choose_outcome(model: Model, outcome: Key | None) -> str:
+    """The outcome of a call that names ``outcome``, or none."""
+    name = model.outcome if outcome is None else name_of(outcome)
+    if name is None:
+        raise ModelError(f"Name the outcome. These nodes have no children: {listed(model.sinks)}.")
+    if name in model.defaults:
+        raise ModelError(f"The outcome {name} is a constant. Name a node whose equation reads other names.")
+    if name not in model.terms:
+        raise ModelError(f"The outcome {name} has no equation.{suggestion(name, model.terms)}")
+    return name
 
 
 def _unpickle(

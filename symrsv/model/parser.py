@@ -16,7 +16,7 @@ from symrsv.core.terms import Name, Term
 from symrsv.model.assembly import assemble
 from symrsv.model.expressions import ExpressionParser
 from symrsv.model.families import Expander
-from symrsv.model.statements import Statements as Statements
+from symrsv.model.statements import Statements
 from symrsv.model.templates import Entries, Member, Statement
 from symrsv.model.tokens import Source, Token
 from symrsv.model.vocabulary import RESERVED

@@ -23,7 +23,19 @@ Edge = tuple[str, str]
 
 @dataclass(frozen=True)
 class Quantile:
-    """The functional that gives the least y with P(outcome ≤ y) ≥ ``level``."""
+    """The functional that gives the least y with P(outcome ≤ y) ≥ ``level``.
+
+    Parameters
+    ----------
+    level : float
+        A number between 0 and 1. The median is 0.5.
+
+    Examples
+    --------
+    >>> model = sr.Model("Y = X*Uniform(0, 10)")
+    >>> sr.rsv(model, {"X": 0}, {"X": 1}, functional=sr.Quantile(0.9)).total
+    9
+    """
 
     level: float | sympy.Rational
 

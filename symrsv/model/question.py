@@ -13,12 +13,10 @@ from symrsv.core.order import ancestors_first
 from symrsv.core.terms import Apply, Name, Term
 from symrsv.errors import ModelError
 from symrsv.model.bindings import Bindings
-from symrsv.model.call import Setting as Setting
-from symrsv.model.call import Values as Values
-from symrsv.model.call import takes_call
+from symrsv.model.call import Setting, Values, takes_call
 from symrsv.model.filling import fill_equations
 from symrsv.model.groups import group_equations
-from symrsv.model.model import Model
+from symrsv.model.model import Model, choose_outcome
 from symrsv.model.population import column_labels
 from symrsv.model.problem import NAMED_FUNCTIONALS, ROOT, Edge, Evidence, Functional, Problem, Quantile
 from symrsv.model.states import with_state
@@ -102,7 +100,7 @@ def ask(
             "Name a change: a background and a foreground such as {'X': 0}, {'X': 1}, a line "
             "`X: 0 -> 1` in the model, or --change X=0:1 on the command line."
         )
-    outcome = model.choose_outcome(setting.get("outcome"))
+    outcome = choose_outcome(model, setting.get("outcome"))
     if outcome in changes:
         raise ModelError(f"The outcome {outcome} cannot be a source. To condition on it, use observed=.")
     _check_cuts(model, changes, model.known(() if cut is None else cut, "node to cut"))
