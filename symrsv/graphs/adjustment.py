@@ -62,7 +62,7 @@ class BackDoors:
         """The allowed parents of the nodes on causal paths (Henckel, Perković and Maathuis 2022)."""
         causal = self.member.below(self.first, self.member.above(self.outcome, ~self.treatment))
         optimal = image(self.member.parents, causal) & self.allowed
-        if causal and self.are_blocked_by(optimal):
+        if not self.outcome & ~causal and self.are_blocked_by(optimal):
             yield optimal
 
     def instruments(self) -> Iterator[tuple[int, int]]:

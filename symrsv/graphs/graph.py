@@ -138,7 +138,7 @@ class Graph(NamedGraph):
         treatment, outcome : name or names
         kind : {"minimal", "all", "optimal"}
             The sets with no node to spare; every set; or the one whose estimate has the least variance. The
-            last needs a CPDAG or a diagram without ``<->``, and a causal path to the outcome.
+            last needs a CPDAG or a diagram without ``<->``, and a causal path to each outcome.
 
         Examples
         --------

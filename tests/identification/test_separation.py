@@ -180,6 +180,10 @@ def test_instruments(seed):
         assert found[z] in working if z in found else not working, (diagram, x, y, z)
 
 
+def test_an_outcome_without_a_causal_path_has_no_optimal_set():
+    assert list(sr.Diagram("X -> Y; A -> B").adjustment_sets("X", ["Y", "B"], "optimal")) == []
+
+
 def test_lists_are_lazy():
     diagram = sr.Diagram("X -> Y;" + ";".join(f"X <- A{n} -> B{n} -> Y" for n in range(60)))
     for kind in "minimal", "all":
