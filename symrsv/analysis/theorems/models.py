@@ -38,7 +38,7 @@ def generic(graph: "nx.DiGraph | Diagram", kind: str, outcome: Key | None = None
     Examples
     --------
     >>> sr.generic(sr.Diagram("X -> M; M -> Y; X -> Y"), "functions").equations["Y"]
-    f_Y(X, M)
+    f_Y(M, X)
     """
     check_kind(kind)
     parents = _parents(graph)
