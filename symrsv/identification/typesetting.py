@@ -75,18 +75,18 @@ def _pieces(formula: sympy.Expr, room: float) -> list[str]:
         return [latex(formula)]
     room = min(room, _ROOM / 2)
     if isinstance(formula, sympy.Max | sympy.Min):
-        *rows, last = (_pieces(term, room) for term in formula.args)
-        listed = [piece for row in rows for piece in (*_around("", row, ","), _NEW_ROW)]
+        *terms, last = (_pieces(term, room) for term in formula.args)
+        listed = [piece for term in terms for piece in (*_around("", term, ","), _NEW_ROW)]
         return [
             rf"\{type(formula).__name__.lower()}\bigl\{{",
             _NEW_ROW,
             *_around("", listed + last, r"\bigr\}"),
         ]
     if isinstance(formula, Sum):
-        variables = _filled((f"{latex(event)}," for event in formula.args[1]), room, width)
-        return [rf"\sum_{{{some.removesuffix(',')}}}" for some in variables] + _factor(
-            formula.body, room, True
-        )
+        rows = _filled((f"{latex(event)}," for event in formula.args[1]), 2 * room, width)  # In small type.
+        stacked = r" \\ ".join(rows).removesuffix(",")
+        sign = rf"\sum_{{\substack{{{stacked}}}}}" if rows[1:] else rf"\sum_{{{stacked}}}"
+        return [sign, *_factor(formula.body, room, is_last=True)]
     if formula.is_Add:
         pieces: list[str] = []
         for term in formula.as_ordered_terms():
