@@ -5,7 +5,7 @@ its decimal has no need of it.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import Callable, Hashable, ItemsView, Iterator, Mapping, ValuesView
 from typing import Any, Generic, TypeVar
 
 import sympy
@@ -13,6 +13,7 @@ from flint import arb
 
 Key = TypeVar("Key", bound=Hashable)
 Plain = TypeVar("Plain")
+Class = TypeVar("Class", bound=type)
 
 
 class Deferred(ABC):
@@ -124,16 +125,17 @@ def unwritten(values: dict[Key, Any]) -> dict[Key, Any]:
     return values.unwritten() if isinstance(values, WrittenOnDemand) else values
 
 
-class WrittenWhenRead:
-    """A field of a dataclass that may hold a `Deferred`, and reads as its SymPy expression."""
+def written_when_read(*names: str) -> Callable[[Class], Class]:
+    """Decorate a dataclass so that these fields may hold a `Deferred`, and read as its SymPy expression."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
+    def accessor(name: str) -> property:
+        return property(
+            lambda self: written(vars(self)[name]), lambda self, value: vars(self).update({name: value})
+        )
 
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        if instance is None:
-            raise AttributeError(self.name)  # which tells `dataclass` that the field has no default
-        return written(vars(instance)[self.name])
+    def decorate(cls: Class) -> Class:
+        for name in names:
+            setattr(cls, name, accessor(name))
+        return cls
 
-    def __set__(self, instance: object, value: object) -> None:
-        vars(instance)[self.name] = value
+    return decorate

@@ -167,7 +167,8 @@ def _combine(part: sympy.Basic, operands: list[arb]) -> arb:
         return operands[0] if len(operands) == 1 else arb.nan()
     if isinstance(part, sympy.logic.boolalg.Boolean):
         return _truth(part, operands)
-    if (function := of_class(type(part))) is None:
+    kind: type = type(part)
+    if (function := of_class(kind)) is None:
         raise NotANumber
     return function.ball(*operands)
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import sympy
 
-from symrsv.core.deferred import Deferred, WrittenWhenRead, on_demand
+from symrsv.core.deferred import Deferred, on_demand, written_when_read
 from symrsv.core.inputs import normalise, suggestion
 from symrsv.core.names import name_of
 from symrsv.errors import NotIdentifiable
@@ -20,6 +20,7 @@ Value: TypeAlias = Any
 union would make every use of a value ask again."""
 
 
+@written_when_read("total")
 @dataclass(frozen=True, repr=False)
 class EdgeValues:
     """A value for each edge and node on a path from a source to the outcome, and one for the whole."""
@@ -28,7 +29,7 @@ class EdgeValues:
     edges: dict[Edge, Value]
     nodes: dict[str, Value]
     """Each node's inflow; for a source, its share of the total."""
-    total: Value = WrittenWhenRead()
+    total: Value
     unidentified: dict[Edge, str] = field(default_factory=dict, kw_only=True)
     """The edges that a graph and data leave open, each with the reason."""
 

@@ -1,13 +1,13 @@
 """The answer: how much of an effect flows along each edge."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
 from symrsv.core.budget import Budget
-from symrsv.core.deferred import Deferred, WrittenWhenRead, unwritten, written
+from symrsv.core.deferred import Deferred, unwritten, written, written_when_read
 from symrsv.core.floats import as_float
 from symrsv.core.formulas import Unevaluated, free_symbols
 from symrsv.core.inputs import FilePath
@@ -52,6 +52,7 @@ class Unwritten(NamedTuple):
         )._asdict()
 
 
+@written_when_read("before", "after")
 @dataclass(frozen=True, repr=False)
 class Flow(EdgeValues):
     """An effect, split over the edges of its graph. `rsv`, `estimate` and the calls on data return one.
@@ -77,8 +78,8 @@ class Flow(EdgeValues):
     (a/2 + 1, a/2, a + 1)
     """
 
-    before: Value = WrittenWhenRead()
-    after: Value = WrittenWhenRead()
+    before: Value
+    after: Value
     method: str
     stderr: StandardErrors | None = None
     samples: int | None = None
@@ -154,7 +155,7 @@ class Flow(EdgeValues):
         >>> sr.rsv(sr.Model("X: 0 -> 1; Y = 2*X")).replace(notes=("In euros.",)).notes
         ('In euros.',)
         """
-        return type(self)(**{field.name: vars(self).get(field.name) for field in fields(self)} | changes)
+        return type(self)(**vars(self) | changes)
 
     def map(self, function: Callable[[Value], Value]) -> "Flow":
         """A new flow with a function applied to every value.

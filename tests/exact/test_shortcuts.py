@@ -110,3 +110,44 @@ def test_the_square_of_a_long_sum():
         sr.Model(f"Y = (5 + {' + '.join(changes)})**2"), dict.fromkeys(changes, 0), changes, budget=1
     )
     assert all(flow[name, "Y"] == change * (10 + sum(changes.values())) for name, change in changes.items())
+
+
+@pytest.mark.parametrize("functional", ["log-mean", "log-odds"])
+@pytest.mark.parametrize(
+    "equations",
+    [
+        "M = X/4 + Z/8; Y = 1/8 + M/2 + X/8",
+        "M = Bernoulli(1/4 + X/2); Y = 1/8 + M*Z/4 + X/4 + Z*Z/8",
+        "M = X + Uniform(0, 1); Y = Bernoulli(M/4 + Z/4)",
+    ],
+)
+def test_no_shortcut_takes_a_ratio_scale_for_a_mean(equations, functional, monkeypatch):
+    eager(monkeypatch)
+    call = sr.Model(equations), {"X": 0, "Z": 0}, {"X": 1, "Z": 1}
+    plain, flow = (sr.rsv(*call, method=method, functional=functional) for method in ("recursion", "auto"))
+    assert flow.map(float).edges == pytest.approx(plain.map(float).edges, rel=1e-14)
+    assert float(sum(sr.path_values(*call, functional=functional).values())) == pytest.approx(
+        float(plain.total)
+    )
+    formula = sr.counterfactual(*call, functional=functional)
+    assert float(formula.subs(dict.fromkeys(formula.free_symbols, 1))) == pytest.approx(float(plain.after))
+    for method in "linear", "monomials", "monomial-sweep":
+        with pytest.raises(sr.NotApplicable):
+            sr.rsv(*call, method=method, functional=functional)
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        "A = X; B = X; C = X; Y = 1/(A + B + C - 2)",
+        "A = X + Z; B = X*Z; C = X - Z; D = A + B + C; E = A*B + C; F = A - B + 2*C; Y = D*F/(E - 2)",
+        "V[i] = X for i in 1..6; Y = log(abs(sum(i*V[i] for i in 1..6) - 8))",
+    ],
+)
+def test_an_undefined_world_is_found_again_for_its_message(equations, monkeypatch):
+    eager(monkeypatch)
+    sources = ["X", "Z"] if "Z" in equations else ["X"]
+    with pytest.raises(sr.UndefinedValue, match="Y = .* is undefined at .* active edges"):
+        sr.rsv(
+            sr.Model(equations), dict.fromkeys(sources, 0), dict.fromkeys(sources, 1), method="value-sweep"
+        )

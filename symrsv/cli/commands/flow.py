@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from symrsv.cli.options import (
     add_estimate_arguments,
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     from symrsv.model.question import ask
 
     call, keywords = read_call(arguments)
-    solve = sr.estimate if arguments.estimate else sr.rsv
+    solve: Callable[..., sr.Flow] = sr.estimate if arguments.estimate else sr.rsv
     try:
         flow = solve(*call, method=arguments.method, **keywords, **read_estimate(arguments))
         text = render(flow, arguments.format)

@@ -88,8 +88,8 @@ class LinearSystem:
             parts = split(entry, lambda factor: factor.flags & VARIABLE)
             self.offsets[node, place] = parts.pop((), ZERO)
             slopes = self.slopes[node, place] = dict(plain)
-            for ((variable, _),), slope in parts.items():
-                slopes[variable.tag] = slopes.get(variable.tag, ZERO) + slope
+            for ((variable, _),), part in parts.items():
+                slopes[variable.tag] = slopes.get(variable.tag, ZERO) + part
 
     def _evaluate(self, problem: Problem, node: str, term: Term) -> Value:
         """The term, with a variable for each entry of a moving node."""
@@ -119,7 +119,8 @@ class LinearSystem:
         """The product of the slopes along edges from the root."""
         if self.evaluator.problem.functional == "variance":
             return ZERO
-        carried, members = [ONE], self.evaluator.problem.members
+        carried: list[Scalar] = [ONE]
+        members = self.evaluator.problem.members
         for start, end in route:
             rows = [self.slopes[end, place] for place in range(len(members.get(end, (end,))))]
             carried = [

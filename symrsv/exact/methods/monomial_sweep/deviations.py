@@ -153,14 +153,16 @@ class Deviations:
     def _monomials(self, value: Scalar, node: str, slots: int) -> Definition:
         monomials = {}
         for monomial, coefficient in split(value, lambda f: f in self.of_atom or is_noisy(f)).items():
-            factors = [(self.of_atom[f], power) for f, power in monomial if f in self.of_atom]
+            factors = [(self.of_atom[f], int(power)) for f, power in monomial if f in self.of_atom]
             for factor, power in monomial:
                 if factor not in self.of_atom:
                     own = (factor.slots | factor.normals) & slots
                     known = self.own_noise.setdefault(node, {}) if own else self.shared_noise
                     natural = type(power) is int and power > 0
                     noise = ((factor, 1 if natural else power),)
-                    factors.append((known.setdefault(noise, Variable(noise=noise)), power if natural else 1))
+                    factors.append(
+                        (known.setdefault(noise, Variable(noise=noise)), int(power) if natural else 1)
+                    )
             monomials[tuple(factors)] = coefficient
         return monomials
 
@@ -231,7 +233,7 @@ class Deviations:
         return averaged
 
     def noise_mean(self, bits: int, variables: list[Variable]) -> Scalar:
-        value = ONE
+        value: Scalar = ONE
         for variable in variables:
             if power := self.power_in(bits, variable):
                 value = value * monomial_value(variable.noise) ** power

@@ -20,6 +20,11 @@ class NotAVote(Exception):
     """The weights are not all rational numbers."""
 
 
+def _rational(values: list[Scalar]) -> list[fmpq] | None:
+    numbers = [value for value in values if type(value) is fmpq]
+    return numbers if len(numbers) == len(values) else None
+
+
 class Ballot(Mover):
     """Shapley values add up to the worth of all less the worth of none, so only those two moves have a
     factor. The other sums are reached for their worths alone."""
@@ -46,13 +51,12 @@ class Ballot(Mover):
         token, games = machine.positions[position]
         if token != self.source:
             return (self.kinds[1, 1, None],), ((position, machine.number(none, everyone)),)
-        weights = [on - off for off, on in zip(old, new, strict=True)]
-        if any(type(weight) is not fmpq for weight in weights):
+        weights = _rational([on - off for off, on in zip(old, new, strict=True)])
+        if weights is None:
             raise NotAVote
-        limits = [limit(machine.scope) - none for limit in self.thresholds]
-        is_stepped = self.is_stepped and all(type(limit) is fmpq for limit in limits)
-        vote = weighted_vote(weights, limits if is_stepped else None)
-        empty, full = vote.class_of(ZERO), vote.class_of(everyone - none)
+        limits = _rational([limit(machine.scope) - none for limit in self.thresholds])
+        vote = weighted_vote(weights, limits if self.is_stepped else None)
+        empty, full = vote.class_of(ZERO), vote.class_of(sum(weights, ZERO))
         after = machine.position(self.step.node, games[:-1])
         pairs = machine.pairs(None if self.step.node == machine.problem.outcome else none)
         outputs = tuple((after, pairs.number(none + gain)) for gain in vote.totals())

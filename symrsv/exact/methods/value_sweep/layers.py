@@ -48,9 +48,8 @@ class Scaled:
 
     @classmethod
     def of(cls, values: Sequence[Scalar]) -> "Scaled":
-        if all(type(value) is fmpq for value in values):
-            return cls.of_fractions([(int(value.p), int(value.q)) for value in values], values)
-        return cls(values)
+        pairs = [(int(value.p), int(value.q)) for value in values if type(value) is fmpq]
+        return cls.of_fractions(pairs, values) if len(pairs) == len(values) else cls(values)
 
     @classmethod
     def of_fractions(cls, pairs: Sequence[tuple[int, int]], values: Sequence[Scalar] = ()) -> "Scaled":
@@ -71,7 +70,7 @@ def _bits(item: "int | Scalar") -> int:
     return item.bit_length() if isinstance(item, int) else item.height_bits()
 
 
-def numbering() -> defaultdict[Item, int]:
+def numbering() -> defaultdict[Any, int]:
     """A dict that gives each new key the next number."""
     return defaultdict(count().__next__)
 
@@ -108,7 +107,7 @@ class Layer:
         factors = self.factors
         is_whole = worths.is_whole and factors.is_whole
         ahead = map(worths.items.__getitem__, self.targets)
-        gains = map(mul, ahead, map(factors.items.__getitem__, self.kinds))
+        gains: Iterator = map(mul, ahead, map(factors.items.__getitem__, self.kinds))
         gains = self._paced(gains, worths, factors)
         add: Callable = sum if is_whole else total
         sums = [add(islice(gains, moves)) for moves in self.counts]
@@ -116,7 +115,7 @@ class Layer:
 
     def flows(self, worths: Scaled) -> Iterator[tuple[Edge, Scalar]]:
         """What each edge carries here: weight times factor times worth, over the moves along it."""
-        crossing = {edge: defaultdict[int, Scalar](int) for edge in self.edges if edge}
+        crossing: dict[Edge, defaultdict[int, Any]] = {edge: defaultdict(int) for edge in self.edges if edge}
         if not crossing:
             return
         along = [edge and crossing[edge] for edge in self.edges]

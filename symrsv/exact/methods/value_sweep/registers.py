@@ -175,5 +175,6 @@ def _cases(values: Sequence[Value], slot: int) -> list[tuple[fmpq, list[Value]]]
     cases = []
     for chance, drawn in finite_law(tied) or ():
         settled = dict(zip(places, substitute(random, drawn), strict=True))
+        assert type(chance) is fmpq  # as the draw's arguments are
         cases.append((chance, [settled.get(place, value) for place, value in enumerate(values)]))
     return cases
