@@ -74,13 +74,31 @@ class Tabular:
         return self.table().html()
 
     def to_frame(self) -> "pd.DataFrame":
-        """The table as a DataFrame."""
+        """The table as a DataFrame.
+
+        Examples
+        --------
+        >>> sr.verify(sr.examples.load("linear")).to_frame().columns.tolist()
+        ['check', 'result', 'reason']
+        """
         return self.table().frame()
 
     def to_dict(self) -> dict[str, Any]:
-        """The table as data that `json.dumps` accepts."""
+        """The table as data that `json.dumps` accepts.
+
+        Examples
+        --------
+        >>> list(sr.verify(sr.examples.load("linear")).to_dict())
+        ['title', 'columns', 'rows', 'notes']
+        """
         return self.table().to_dict()
 
     def latex(self) -> str:
-        """The table in LaTeX."""
+        """The table in LaTeX, fitted to an article's page.
+
+        Examples
+        --------
+        >>> "tabular" in sr.verify(sr.examples.load("linear")).latex()
+        True
+        """
         return self.table().latex()
