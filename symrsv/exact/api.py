@@ -253,7 +253,7 @@ def path_values(
     Returns
     -------
     PathValues
-        A dict from each path, as a tuple of names, to its value. It prints as a table.
+        A dict from each path, as a tuple of names, to its value. It also gives tables.
 
     Examples
     --------

@@ -147,7 +147,7 @@ class Flow(EdgeValues):
 
         Parameters
         ----------
-        **changes
+        **changes : object
             The new value of each field that changes.
 
         Examples
@@ -192,9 +192,9 @@ class Flow(EdgeValues):
 
         Parameters
         ----------
-        *args
+        *args : mapping, or name and value
             A mapping from parameters to values, or one parameter and its value. Names may be text.
-        **named
+        **named : number, text or SymPy expression
             Values by name. They are read as in ``params``, so 0.1 is exactly 1/10.
 
         Examples
@@ -301,8 +301,10 @@ class Flow(EdgeValues):
 
         Parameters
         ----------
-        positions, direction
-            As for `plot`.
+        positions : mapping, optional
+            Each node's place ``(x, y)``, in any unit.
+        direction : {"right", "down", "left", "up"}, optional
+            The way that the edges run.
 
         Examples
         --------

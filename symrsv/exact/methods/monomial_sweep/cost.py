@@ -17,6 +17,8 @@ from symrsv.model.problem import ROOT, Problem
 
 # Measured, in steps: setting up a node, and each of its parents; one term of one state, in both passes.
 _NODE_COST, _PARENT_COST, _TERM_COST = 40, 15, 3
+_MANY_EDGES, _STATES_PER_COUNT = 8, 6
+"""Measured on long products: past so many out-edges, a two-valued node brings so many states for each."""
 _EXPANDED_TERM_COST = 20
 """For each edge, if no two terms ever merge."""
 _MOST_FACTORS = HUGE.bit_length()
@@ -77,9 +79,13 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
         )
         # A power also tells about how many out-edges a term uses, but two values have no powers to tell it.
         met.pop(node, 0)
-        counts = prod(max(1, min(edges, total_degree) // 2) for edges in nlargest(2, met.values()))
+        counts = prod(_STATES_PER_COUNT * min(edges, total_degree) for edges in nlargest(2, met.values()))
         yield _NODE_COST + _PARENT_COST * len(parents) + _TERM_COST * highest * work * counts
-        met.update(parent for parent in parents if parent in two_valued and len(problem.children[parent]) > 3)
+        met.update(
+            parent
+            for parent in parents
+            if parent in two_valued and len(problem.children[parent]) > _MANY_EDGES
+        )
         pending.update(parent in two_valued for parent in parents if parent not in degrees)
         reached = min((1 if node in two_valued else degrees[node]) * degree, HUGE)
         total_degree = max(total_degree, reached)

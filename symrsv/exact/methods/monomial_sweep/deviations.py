@@ -182,6 +182,8 @@ class Deviations:
                 self.owner += [node] * (1 if variable.is_flag else self.width)
 
         foresee(self.width * len(self.of_atom), f"The outcome has degree {count(degree)}")
+        # Each node has a few masks as long as a state, and an item is about 1,600 bits.
+        hold(len(self.of_node) * len(self.of_atom) * (self.width + 1) / 400)
         place(list(self.shared_noise.values()), None)
         for node, variables in self.of_node.items():
             self.start[node] = len(self.owner) - 1
