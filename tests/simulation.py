@@ -44,6 +44,15 @@ QUANTILES = {
     "Exponential": lambda u, rate: -np.log1p(-u) / rate,
     "Gamma": lambda u, shape, scale: special.gammaincinv(shape, u) * scale,
     "Categorical": lambda u, *chances: _count(chances.__getitem__, u, len(chances) - 1),
+    "Beta": stats.beta.ppf,
+    "Logistic": stats.logistic.ppf,
+    "Laplace": stats.laplace.ppf,
+    "Gumbel": stats.gumbel_r.ppf,
+    "Weibull": lambda u, shape, scale: stats.weibull_min.ppf(u, shape, scale=scale),
+    "StudentT": stats.t.ppf,
+    "NegativeBinomial": lambda u, mean, shape: _count(
+        lambda k: stats.nbinom.pmf(k, shape, shape / (shape + mean)), u, 999
+    ),
 }
 
 
@@ -61,6 +70,11 @@ FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "sqrt", "abs", "
     "sigmoid": special.expit,
     "Phi": special.ndtr,
     "erf": special.erf,
+    "atan": np.arctan,
+    "asinh": np.arcsinh,
+    "softplus": lambda x: np.logaddexp(0, x),
+    "relu": lambda x: np.maximum(x, 0),
+    "phi": stats.norm.pdf,
 }
 OPERATORS = {
     ast.Add: np.add,
@@ -125,7 +139,7 @@ class Case:
     background: dict
     foreground: dict
     params: dict = field(default_factory=dict)
-    functional: object = "mean"  # or "variance", or a quantile's level
+    functional: object = "mean"  # or "variance", "log-mean", "log-odds" or a quantile's level
     groups: dict = field(default_factory=dict)
     observed: dict = field(default_factory=dict)
     population: dict = field(default_factory=dict)
@@ -216,7 +230,7 @@ class Simulation:
     def _y(self, active):
         outcome = np.where(self.weights > 0, self.value("Y", active), 0)
         functional, weights = self.case.functional, self.weights
-        if functional not in ("mean", "variance"):
+        if isinstance(functional, float):
             order = np.argsort(outcome, axis=1)
             reached = np.take_along_axis(weights, order, 1).cumsum(axis=1)
             places = (reached < functional * reached[:, -1:]).sum(axis=1)
@@ -226,7 +240,12 @@ class Simulation:
         if functional == "variance":
             outcome = (outcome - mean) ** 2
             mean = np.average(outcome, weights=weights)
-        return mean + ((outcome - mean) * weights).mean(axis=1) / weights.mean()
+        deviations = ((outcome - mean) * weights).mean(axis=1) / weights.mean()
+        if functional == "log-mean":
+            return np.log(mean) + deviations / mean
+        if functional == "log-odds":
+            return special.logit(mean) + deviations / (mean * (1 - mean))
+        return mean + deviations
 
     def _worth(self, node, active):
         if node is ROOT:

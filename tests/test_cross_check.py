@@ -53,7 +53,21 @@ PARTS = {
 }  # fmt: skip
 
 
-def _equation(rng, form, parents, calm):
+# What the "rich" cases draw from besides: the other distributions and functions, most of which need integrals.
+RICH_PARTS = PARTS | {
+    "D": ["Normal(C, S)", "Normal(0, 1)", "Beta(S, 3/2)", "Logistic(C, 1/2)", "Laplace(0, 1/2)", "Gumbel(C, 1/2)",
+          "Weibull(3/2, S)", "StudentT(12)", "Gamma(5/2, 1/2)"],
+    "K": ["Bernoulli(Q)", "Poisson(S)", "NegativeBinomial(S, 3)", "NegativeBinomial(1, 5/2)"],
+}  # fmt: skip
+RICH_PLAIN = [
+    "L", "atan(L)", "asinh(L)", "softplus(L)", "relu(L)", "phi(L)", "sigmoid(L)", "(L > C)", "Phi(L)", "abs(L)",
+    "((L)**2 > S)", "(L > 0 and P < C)",
+]  # fmt: skip
+RICH_NOISY = ["F + D", "F + N", "max(F + N, 0)", "(F + D > C)", "(F)*N", "Bernoulli(sigmoid(L))",
+              "NegativeBinomial(1 + (L > 0), 2)", "Beta(1 + (L > 0), 2)", "log(Gamma(S, 1 + abs(L)))"]  # fmt: skip
+
+
+def _equation(rng, form, parents, calm, plain=PLAIN, parts=PARTS):
     def part(match):
         letter = match[0]
         if letter == "L":
@@ -61,8 +75,8 @@ def _equation(rng, form, parents, calm):
         if letter == "V":
             return parents[0]
         if letter == "F":
-            return "L" if rng.random() < calm else rng.choice(PLAIN)
-        return rng.choice(parents if letter == "P" else PARTS[letter])
+            return "L" if rng.random() < calm else rng.choice(plain)
+        return rng.choice(parents if letter == "P" else parts[letter])
 
     replaced = 1
     while replaced:
@@ -112,6 +126,23 @@ def random_case(seed):
         case.background[cut], case.foreground[cut] = 0, 1
     if rng.random() < 0.4:
         _observe(rng, case, sorted(case.continuous) + discrete)
+    return case
+
+
+def rich_case(seed):
+    """One source, two mediators and an outcome, with few enough draws for their integrals to have digits."""
+    rng = random.Random(seed)
+    case = Case({}, {"X": rng.choice([0, -1, 0.5])}, {"X": rng.choice([1, 2])})
+    graph = {"M": ["X"], "W": rng.choice([["X"], ["M"], ["M", "X"]]), "Y": rng.choice([["W", "M"], ["W", "X"]])}
+    graph["Y"] += ["M"] * ("M" not in graph["W"] + graph["Y"])
+    for node, parents in graph.items():
+        forms = RICH_NOISY if node == "M" or rng.random() < 0.4 else RICH_PLAIN
+        case.equations[node] = _equation(rng, rng.choice(forms), parents, 0.5, RICH_PLAIN, RICH_PARTS)
+    case.functional = rng.choice(["mean", "mean", "mean", "variance", "log-mean", "log-odds"])
+    if case.functional.startswith("log"):
+        case.equations["Y"] = f"Bernoulli(sigmoid({case.equations['Y']}))"
+    values = {"a": 0.5, "b": -0.5, "q": 0.2, "s": 1.5}
+    case.params = {name: value for name, value in values.items() if re.search(rf"\b{name}\b", case.text)}
     return case
 
 
@@ -214,7 +245,8 @@ RARE = {
 }
 SMALL = {f"small {seed}": random_case(seed) for seed in range(60)}
 LARGE = {f"large {seed}": large_case(seed) for seed in range(15)}
-CASES = RARE | SMALL | LARGE
+RICH = {f"rich {seed}": rich_case(seed) for seed in range(25)}
+CASES = RARE | SMALL | LARGE | RICH
 
 
 def ask(function, name, **options):

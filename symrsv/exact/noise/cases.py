@@ -69,11 +69,16 @@ def split_logarithm(value: Scalar, within: Sequence[Atom]) -> Scalar | None:
 def _logarithms(product: Scalar) -> Scalar | None:
     terms = split(product, is_noisy)
     if len(terms) != 1:
-        return None
+        first, *others = terms
+        common = [
+            item for item in first if all(item in other for other in others) and signs(item[0].value) == {1}
+        ]
+        factor = monomial_value(tuple(common))
+        return log(factor) + log(product * inverse(factor)) if common else None
     ((monomial, scale),) = terms.items()
     parts = []
-    for factor, times in monomial:
-        base = factor.args[0] if factor.op == "base" else factor.value
+    for inner, times in monomial:
+        base = inner.args[0] if inner.op == "base" else inner.value
         if type(times) is int and signs(base) == {-1}:
             base, scale = -base, -scale if times % 2 else scale
         elif signs(base) != {1}:

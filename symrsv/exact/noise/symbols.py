@@ -107,7 +107,7 @@ class Mean(sympy.Expr):
             return False
         if is_suspect and 1 < len(self.flattened()[1]) <= MOST_VARIABLES:
             found = self.estimate(FIRST_BITS)
-            return bool(found.is_finite() and (found.rel_accuracy_bits() > 6 or found.rad() < 1e-6))
+            return bool(found.is_finite() and (found.rel_accuracy_bits() > 3 or found.rad() < 1e-6))
         return True
 
     def with_values(self, values: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Expr:

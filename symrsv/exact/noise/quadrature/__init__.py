@@ -62,6 +62,8 @@ def _narrower(first: arb, second: arb) -> arb:
 def _problem(mean: Mean) -> tuple[sympy.Expr, list[Variable]]:
     body, variables = mean.flattened()
     gamma = sympy.gamma
+    if body.has(sympy.re, sympy.im):  # SymPy brings these in, not knowing that the variables are real
+        body = body.replace(sympy.re, lambda x: x).replace(sympy.im, lambda x: sympy.S.Zero)
     if body.has(sympy.binomial):
         body = body.replace(
             sympy.binomial, lambda n, k: gamma(n + 1, evaluate=False) / (gamma(k + 1) * gamma(n - k + 1))

@@ -11,6 +11,7 @@ from symrsv.core.distributions import STANDARDS
 from symrsv.core.distributions.kernels import Array
 from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import Definition
+from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
 from symrsv.exact.noise.quadrature.programs import Balls, Program
 
@@ -54,6 +55,8 @@ def log_of_product(factors: Sequence[sympy.Expr]) -> sympy.Expr:
     def of_factor(factor: sympy.Expr) -> sympy.Expr:
         if isinstance(factor, sympy.exp):
             return factor.args[0]
+        if isinstance(factor, sigmoid):
+            return -sympy.log(1 + sympy.exp(-factor.args[0]))
         if isinstance(factor, phi):
             return -(factor.args[0] ** 2) / 2 - sympy.log(2 * sympy.pi) / 2
         if isinstance(factor, sympy.gamma | sympy.factorial):

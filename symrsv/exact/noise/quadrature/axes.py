@@ -23,6 +23,7 @@ _GRID = np.sinh(np.linspace(-1, 1, 41) * np.arcsinh(_REACH))
 _DROPS = np.array([2.5, 11.0, 38.0])
 """The range is first split where the weight has fallen by e to these powers, which suits a normal."""
 _MOST_FEATURES = 12
+_UNUSABLE = (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I, sympy.re, sympy.im, sympy.AccumBounds)
 
 
 class Axis:
@@ -205,7 +206,5 @@ def projected(features: dict[sympy.Expr, Effect], variable: Variable) -> dict[sy
         if effect > Effect.BEND and degree(g, x) > 1:
             crossings += [g.xreplace({x: end}) for end in variable[1:3] if end.is_finite]
     crossings += [sympy.expand(b * d - a * c) for (a, b), (d, c) in combinations(lines, 2)]
-    usable = [
-        g for g in dict.fromkeys(crossings) if g.free_symbols and not g.has(sympy.zoo, sympy.nan, sympy.oo)
-    ]
+    usable = [g for g in dict.fromkeys(crossings) if g.free_symbols and not g.has(*_UNUSABLE)]
     return kept | dict.fromkeys(usable[:_MOST_FEATURES], Effect.BREAK)

@@ -14,7 +14,7 @@ from symrsv.core.budget import spend
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.features import Effect, features
 from symrsv.exact.noise.quadrature.landmarks import GRID, Function, Range, landmarks
-from symrsv.exact.noise.quadrature.programs import Balls, Program, on_balls
+from symrsv.exact.noise.quadrature.programs import Balls, Place, Program, on_balls
 from symrsv.exact.noise.symbols import Variable
 
 _FAR = (256, 128, 64, 32, 16, 12, 8, 6, 4, 3, 2)
@@ -27,34 +27,25 @@ _ELSEWHERE = (0.31, -1.37, 2.9, -5.3)
 
 def has_integral(body: sympy.Expr, variables: Sequence[Variable]) -> bool:
     """Over several variables, each line is tested at a few places of the others, and so are the diagonals."""
-    if len(variables) == 1:
-        return _on_line(body, variables[0])
+    poles = [feature for feature, effect in features(body).items() if effect == Effect.POLE]
     for variable in variables:
-        others = [other for other in variables if other is not variable]
-        # A limit that reads this variable is the concern of the variable that it limits.
-        for t in _ELSEWHERE:
-            place = _place(others, t, variable)
-            limits = [end.xreplace(place) for end in variable[1:3]]
-            if not _on_line(
-                body.xreplace(place), Variable(variable.symbol, *limits, variable.is_discrete), False
-            ):
+        for t in _ELSEWHERE if len(variables) > 1 else _ELSEWHERE[:1]:
+            place: dict[sympy.Symbol, arb] = {}
+            for shift, other in enumerate(variables):
+                span = Range(other, place)
+                x = span.at(t + shift / 7)
+                place[other.symbol] = (x + 0.5).floor() if other.is_discrete else x
+            # A count whose limit reads this variable stays within that limit at its least value.
+            place |= {v.symbol: arb(0) for v in variables if v.high.has(variable.symbol)}
+            del place[variable.symbol]
+            if not _on_line(body, poles, variable, place):
                 return False
     return all(_dies_away(ray, slowly=True) for ray in _diagonals(body, variables))
 
 
-def _place(variables: Sequence[Variable], t: float, free: Variable) -> dict[sympy.Symbol, sympy.Expr]:
-    place: dict[sympy.Symbol, sympy.Expr] = {}
-    for shift, (symbol, low, high, is_discrete) in enumerate(variables):
-        high = high.xreplace(place)
-        span = Range(Variable(symbol, low, low if high.has(free.symbol) else high, is_discrete))
-        x = float(span.at(t + shift / 7))
-        place[symbol] = sympy.Integer(round(x)) if is_discrete else sympy.Rational(x)
-    return place
-
-
 def _diagonals(body: sympy.Expr, variables: Sequence[Variable]) -> Iterator[Function]:
     """The integrand along rays on which two variables go to infinity together."""
-    if any(variable.high.free_symbols for variable in variables):
+    if len(variables) == 1 or any(variable.high.free_symbols for variable in variables):
         return
     f = Program(body, [variable.symbol for variable in variables], Balls())
     spans = [Range(variable) for variable in variables]
@@ -66,25 +57,27 @@ def _diagonals(body: sympy.Expr, variables: Sequence[Variable]) -> Iterator[Func
             yield lambda d, steps=steps: f(*(x + d * step for x, step in zip(start, steps, strict=True)))  # type: ignore[misc]
 
 
-def _on_line(body: sympy.Expr, variable: Variable, must_be_defined: bool = True) -> bool:
-    x, span = variable.symbol, Range(variable)
-    f = on_balls(body, x)
-    for end, outward in (span.low, -1), (span.high, 1):
-        if end is None and not _dies_away(lambda d, way=outward: f(d * way)):  # type: ignore[misc]
-            return False
-    poles = {feature: effect for feature, effect in features(body).items() if effect == Effect.POLE}
-    if variable.is_discrete:
-        poles = {g: effect for g, effect in poles.items() if not g.has(sympy.gamma, sympy.factorial)}
-    if not poles:
+def _on_line(body: sympy.Expr, poles: list[sympy.Expr], variable: Variable, others: Place) -> bool:
+    x, span = variable.symbol, Range(variable, others)
+    f = on_balls(body, x, others)
+    if span.high is None and not _dies_away(f):
+        return False
+    if span.low is None and not _dies_away(lambda distance: f(-distance)):
+        return False
+    # A count's own density is full of gamma functions, at whole numbers where they have no poles.
+    own = [
+        g for g in poles if g.has(x) and not (variable.is_discrete and g.has(sympy.gamma, sympy.factorial))
+    ]
+    if not own:
         return True
-    points = [landmark.point for landmark in landmarks(poles, x, span)]
+    points = [mark.point for mark in landmarks(dict.fromkeys(own, Effect.POLE), x, span, others)]
     if variable.is_discrete:
         near = [point.mid().floor() + k for point in points for k in (-1, 0, 1, 2)]
         ends = [end for end in (span.low, span.high) if end is not None]
         return all(_is_defined(f, k) for k in [*ends, *filter(span.holds, near)])
     sides = [(point, way) for point in points for way in (-1, 1)]
     sides += [(end, way) for end, way in ((span.low, 1), (span.high, -1)) if end is not None]
-    is_anywhere = not must_be_defined or any(f(span.at(t)).is_finite() for t in GRID[len(GRID) // 2 :])
+    is_anywhere = bool(others) or any(f(span.at(t)).is_finite() for t in GRID[len(GRID) // 2 :])
     return is_anywhere and all(_is_integrable_at(f, point, way) for point, way in sides)
 
 

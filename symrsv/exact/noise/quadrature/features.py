@@ -13,6 +13,7 @@ import sympy
 from sympy import Expr
 
 from symrsv.core.functions import of_class
+from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
 
 
@@ -52,7 +53,7 @@ def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
         yield part.exp, Effect.BEND
     elif isinstance(part, sympy.Min | sympy.Max):
         yield from ((left - right, Effect.BREAK) for left, right in combinations(part.args, 2))
-    elif part.is_Function and (definition := of_class(type(part))):
+    elif part.is_Function and not part.is_Piecewise and (definition := of_class(type(part))):
         effect = Effect.BEND if definition.shape == "smooth" else Effect.BREAK
         yield from ((arg, effect) for arg in part.args)
         if definition.domain is None or definition.condition:
@@ -87,6 +88,8 @@ def weight_and_rest(body: Expr) -> tuple[list[Expr], Expr]:
             return is_weight(factor.base) or (factor.exp.is_integer is not True and _is_plain(factor))
         if isinstance(factor, sympy.gamma | sympy.factorial):
             return True
+        if isinstance(factor, sigmoid):  # as in the logistic density; any other would only cost time
+            return factor.args[0].as_coeff_Mul()[1].is_Symbol and abs(factor.args[0].as_coeff_Mul()[0]) == 1
         return _is_positive(factor) or (factor.is_Rational and factor > 0)
 
     factors = sympy.Mul.make_args(body)

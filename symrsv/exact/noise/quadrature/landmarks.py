@@ -12,10 +12,9 @@ import sympy
 from flint import arb, ctx
 
 from symrsv.core.budget import spend
-from symrsv.core.floats import ball
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.features import Effect, degree
-from symrsv.exact.noise.quadrature.programs import on_balls
+from symrsv.exact.noise.quadrature.programs import NOWHERE, Place, on_balls
 from symrsv.exact.noise.symbols import Variable
 
 Function = Callable[[arb], arb]
@@ -31,8 +30,11 @@ _GOLDEN = 0.381966
 class Range:
     """A variable's range. An infinite end is None."""
 
-    def __init__(self, variable: Variable) -> None:
-        self.low, self.high = (None if end.is_infinite else ball(end) for end in variable[1:3])
+    def __init__(self, variable: Variable, others: Place = NOWHERE) -> None:
+        self.low, self.high = (
+            None if end.is_infinite else on_balls(end, variable.symbol, others)(arb(0))
+            for end in variable[1:3]
+        )
         self.is_discrete = variable.is_discrete
 
     def at(self, t: float | arb) -> arb:
@@ -52,11 +54,13 @@ class Landmark(NamedTuple):
     effect: Effect
 
 
-def landmarks(found: dict[sympy.Expr, Effect], x: sympy.Symbol, span: Range) -> list[Landmark]:
+def landmarks(
+    found: dict[sympy.Expr, Effect], x: sympy.Symbol, span: Range, others: Place = NOWHERE
+) -> list[Landmark]:
     """The zeros and extremes of these features inside the range, in order."""
     points: list[Landmark] = []
     for feature, effect in found.items():
-        g, is_linear = on_balls(feature, x), degree(feature, x) == 1
+        g, is_linear = on_balls(feature, x, others), degree(feature, x) == 1
         # Close to a pole, an error in its place is magnified.
         with working_precision(ctx.prec * (1 if effect < Effect.POLE else 8 if is_linear else 3)):
             own = [g(arb(0)) / (g(arb(0)) - g(arb(1)))] if is_linear else _zeros_and_extremes(g, span, effect)

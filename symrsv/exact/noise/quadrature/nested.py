@@ -58,7 +58,7 @@ def integrate_nested(body: sympy.Expr, variables: Sequence[Variable]) -> arb:
     with np.errstate(all="ignore"):
         nested = _Nested(body, variables)
         best = nested.run(np.inf)
-        for accuracy in (_FINEST,) if len(variables) < 3 else (1e-8, 1e-11, _FINEST):
+        for accuracy in (_FINEST,) if len(variables) < 3 else (1e-9, 1e-12, _FINEST):
             if best.error <= accuracy * best.size:
                 continue
             before = nested.points

@@ -1,8 +1,9 @@
 """An integrand as a list of steps, which run on balls or on arrays."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 from operator import add, mul
+from types import MappingProxyType
 from typing import Generic, Protocol, TypeVar
 
 import sympy
@@ -160,8 +161,13 @@ def _sigmoid(x: arb) -> arb:
     return (small if x.mid() < 0 else 1) / (1 + small)
 
 
-def on_balls(expr: sympy.Basic, symbol: sympy.Symbol) -> Program[arb]:
-    return Program(expr, [symbol], Balls())
+Place = Mapping[sympy.Symbol, arb]
+"""Where some variables stand."""
+NOWHERE: Place = MappingProxyType({})
+
+
+def on_balls(expr: sympy.Basic, symbol: sympy.Symbol, others: Place = NOWHERE) -> Callable[[arb], arb]:
+    return partial(Program(expr, [*others, symbol], Balls()), *others.values())
 
 
 def suits_balls(body: sympy.Expr, variable: Variable) -> bool:
