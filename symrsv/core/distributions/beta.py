@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
-from sympy import Expr, gamma, oo
+from sympy import Expr, oo
 
 from symrsv.core.distributions.definition import Distribution
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.gamma import gamma_ratio
 from symrsv.core.distributions.rules import positive
-from symrsv.core.distributions.standard import Level, Standard
+from symrsv.core.distributions.standard import Level, Standard, gamma
 
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array

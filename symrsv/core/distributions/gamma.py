@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 
 import sympy
 from flint import fmpq
-from sympy import Expr, exp, gamma, log, oo
+from sympy import Expr, exp, log, oo
 
 from symrsv.core.distributions.definition import Distribution
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.rules import positive
-from symrsv.core.distributions.standard import Level, Standard
+from symrsv.core.distributions.standard import Level, Standard, gamma
 from symrsv.core.distributions.uniform import integral_from_zero
 
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array
+
+_MOST_TERMS = 100
 
 
 class Gamma(Noise):
@@ -39,6 +41,7 @@ class Gamma(Noise):
 
 class StandardGamma(Standard):
     name = "Gamma"
+    is_additive = True
     nanoseconds = 700
 
     def support(self, k: Expr) -> tuple[int, float]:
@@ -60,7 +63,7 @@ class StandardGamma(Standard):
     def partial_moment(self, x: Expr, power: Expr, tilt: Expr, *shape: Expr) -> Expr | None:
         (k,) = shape
         order = k + power
-        if order.is_Integer and order > 0:
+        if order.is_Integer and (0 < order <= _MOST_TERMS or (order > 0 and tilt.is_number and tilt >= 1)):
             return integral_from_zero(x, order - 1, tilt - 1) / gamma(k)
         if (order.is_number and order <= 0) or (tilt.is_number and tilt >= 1):
             return None

@@ -37,6 +37,7 @@ class Poisson(Noise):
 class StandardPoisson(Standard):
     name = "Poisson"
     kind = "count"
+    is_additive = True
     nanoseconds = 100
 
     def support(self, rate: Expr) -> tuple[int, float]:

@@ -45,6 +45,8 @@ class Standard:
     is_binary = False
     is_flat = False
     """Whether its density is 1 throughout its support."""
+    is_additive = False
+    """Whether the sum of two such draws is one whose shape is the sum of theirs."""
     nanoseconds: float = 2
     """About how long `array_quantile` takes for one element."""
 
@@ -111,6 +113,11 @@ def _kernel(standard: Standard, formula: str, size: int) -> Callable[..., Array]
 
     function = getattr(standard, formula)
     return kernel((lambda *args: logarithm(function(*args))) if formula == "density" else function, 1 + size)
+
+
+def gamma(x: Expr) -> Expr:
+    """SymPy's, except that a large number's, with its thousands of digits, is not worked out."""
+    return sympy.gamma(x, evaluate=not (sympy.S(x).is_Rational and abs(x) > 100))
 
 
 def from_falling_moments(power: Expr, falling: Callable[[int], Expr]) -> Expr:

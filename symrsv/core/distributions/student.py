@@ -6,12 +6,12 @@ from math import inf
 from typing import TYPE_CHECKING
 
 import sympy
-from sympy import Expr, gamma, pi, sqrt
+from sympy import Expr, pi, sqrt
 
 from symrsv.core.distributions.definition import Distribution
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.rules import positive
-from symrsv.core.distributions.standard import Level, Standard
+from symrsv.core.distributions.standard import Level, Standard, gamma
 
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array

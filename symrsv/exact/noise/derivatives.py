@@ -73,10 +73,11 @@ def _moving_jump(
     symbol: sympy.Symbol,
 ) -> Expr:
     """The term for the comparisons that change where one variable passes ``root``."""
+    outside, body = body.as_independent(at.symbol, as_Add=False)
     below, above = (
         body.xreplace({test: side * slope > 0 for test, slope in slopes.items()}) for side in (-1, 1)
     )
     term = (below - above).xreplace({at.symbol: root}) * root.diff(symbol)
     inside = [root > at.low] * at.low.is_finite + [root < at.high] * at.high.is_finite
     term = sympy.Piecewise((term, sympy.And(*inside)), (0, True))
-    return mean_over(term, [variable for variable in variables if variable is not at])
+    return mean_over(outside * term, [variable for variable in variables if variable is not at])

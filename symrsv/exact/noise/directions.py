@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from symrsv.core.terms import ONE
 from symrsv.exact.algebra.factoring import cancelled
-from symrsv.exact.algebra.functions import inverse, sqrt
+from symrsv.exact.algebra.functions import exp, inverse, sqrt
 from symrsv.exact.algebra.polynomial import (
     Atom,
     Monomial,
@@ -115,10 +115,15 @@ def _turned(monomial: Monomial, direction: Direction, w: Scalar, held: int) -> S
         if any(factor in direction and factor not in new for factor, _ in factors_in(value)):
             move = w * inverse(length) - total(z.value * s for z, s in direction.items()) * inverse(square)
             new.update({z: z.value + slope * move for z, slope in direction.items()})
-        outermost = {factor: new[factor] for factor, _ in factors_in(value) if factor in new}
-        return cancelled(substitute([value], outermost)[0])
+        parts = []
+        # An exponential of a sum is held as a product, but only the whole sum lies along the direction.
+        for exponentials, rest in split(value, lambda f: f.op == "exp" and f.normals & normals).items():
+            outermost = {factor: new[factor] for factor, _ in factors_in(rest) if factor in new}
+            exponent = total(factor.args[0] * power for factor, power in exponentials)
+            parts.append(substitute([rest], outermost)[0] * (exp(converted(exponent)) if exponent else ONE))
+        return cancelled(total(parts))
 
     for inner in atoms_within([monomial_value(monomial)], lambda factor: factor.normals & normals):
-        if inner.op != NORMAL:
+        if inner.op not in (NORMAL, "exp"):
             new[inner] = rebuild(inner, [converted(arg) for arg in inner.args])
     return converted(monomial_value(monomial))

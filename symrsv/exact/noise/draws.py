@@ -22,8 +22,9 @@ from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.intervals import Interval
 from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.logic import extreme
-from symrsv.exact.algebra.polynomial import Atom, Poly, Scalar, atom, atoms_within, is_noisy
+from symrsv.exact.algebra.polynomial import Atom, Poly, Scalar, atom, atoms_within, is_noisy, is_random
 from symrsv.exact.algebra.reading import applied
+from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.noise.symbols import DrawQuantile
 
 NORMAL = STANDARD_NORMAL.name
@@ -156,6 +157,21 @@ def _staircase(steps: list[list[Scalar]]) -> list[tuple[int, ...]]:
 def _all_values(sizes: list[int]) -> list[tuple[int, ...]]:
     spend(300 * prod(sizes))
     return list(product(*map(range, sizes)))
+
+
+def with_two_merged(value: Scalar, x: Atom, unavailable: int) -> Scalar | None:
+    """The value with x + y as one draw of their kind, if it reads some draw y only in that sum."""
+    draws = draws_in(value)
+    if not STANDARDS[x.op].is_additive or any(map(is_random, x.args)):
+        return None
+    for y in draws:
+        is_alone = sum(other.slot == y.slot for other in draws) == 1 and not y.slots & unavailable
+        if y.op == x.op and y is not x and is_alone and not any(map(is_random, y.args)):
+            both = atom(x.op, *(a + b for a, b in zip(x.args, y.args, strict=True)), slot=x.slot)
+            (merged,) = substitute([value], {x: both.value - y.value})
+            if y not in draws_in(merged):
+                return merged
+    return None
 
 
 def by_normal_score(tied: Sequence[Atom]) -> dict[Atom, Scalar]:

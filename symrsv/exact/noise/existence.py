@@ -69,7 +69,8 @@ class Means:
     def _of_part(self, part: Monomial) -> Scalar:
         if part not in self._parts:
             mean = self.expectation(monomial_value(part))
-            if _has_divergent_integral(mean):
+            # Splitting it into cases may have made terms that diverge, though their sum does not.
+            if len(terms_of(mean)) > 1 and _has_divergent_integral(mean):
                 mean = self.expectation.as_it_stands(monomial_value(part))
             self._parts[part] = _finite_part(mean) if self._is_surely_finite(part, mean) else mean
         return self._parts[part]

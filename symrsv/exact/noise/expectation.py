@@ -49,6 +49,7 @@ from symrsv.exact.noise.draws import (
     standard_of,
     support_size,
     variants,
+    with_two_merged,
 )
 from symrsv.exact.noise.gaussian import gaussian_mean
 from symrsv.exact.noise.growth import Growths
@@ -57,8 +58,9 @@ from symrsv.exact.noise.moments import Watch, infinite_part, mean_over
 from symrsv.exact.noise.trials import has_no_mean
 
 _NORMALS, _DONE = -1, -2
-_MOST_LISTED = 300
-"""A smooth function of a finite draw with more values than this is left as a sum."""
+_MOST_LISTED = 300, 20_000
+"""A function of a finite draw with more values is left as a sum: a smooth one, which would have a term for
+each value, and any other, whose terms merge."""
 
 
 class Expectation:
@@ -166,7 +168,7 @@ class Expectation:
         return None if law is None else total(chance * substitute([value], case)[0] for chance, case in law)
 
     def _other_form(self, monomial: Monomial, rest: Scalar, level: int, held: int) -> Scalar | None:
-        """A rule may apply once a finite draw has a value, or once the variants of a slot are one draw."""
+        """A rule may apply once a finite draw has a value, or once several draws are written as one."""
         value = monomial_value(monomial)
         for inner in atoms_within([value], lambda factor: factor.slots):
             is_open = inner.slot not in (None, level) and not held >> (inner.slot or 0) & 1
@@ -174,9 +176,12 @@ class Expectation:
                 return result
         if any(factor.op == "mark" for factor, _ in monomial):
             raise NoRule  # the values that it marks cannot be listed
-        if level != _NORMALS and len(tied := variants([value], level)) > 1:
+        if level == _NORMALS:
+            return None
+        if len(tied := variants([value], level)) > 1:
             return substitute([value], by_normal_score(tied))[0] * rest
-        return None
+        merged = with_two_merged(value, tied[0], held | noise_in(factors_in(rest)))
+        return None if merged is None else merged * rest
 
     def _holding(self, monomial: Monomial, rest: Scalar, level: int, held: int) -> Scalar:
         """The mean of ``monomial * rest`` with one more draw held."""
@@ -246,7 +251,8 @@ def _is_worth_listing(monomial: Monomial, tied: list[Atom]) -> bool:
     (factor, power), *others = monomial
     if not others and factor is tied[0] and type(power) is int and power > 0:
         return False  # a moment has a formula, however many values there are
-    return size <= _MOST_LISTED or not any(f.function and f.function.shape == "smooth" for f, _ in monomial)
+    is_smooth = any(f.op == "base" or (f.function and f.function.shape == "smooth") for f, _ in monomial)
+    return size <= _MOST_LISTED[not is_smooth]
 
 
 def _level(monomial: Monomial, held: int) -> int:

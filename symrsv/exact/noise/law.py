@@ -28,7 +28,7 @@ from symrsv.exact.noise.existence import Means
 from symrsv.exact.noise.expectation import Expectation
 from symrsv.exact.noise.gaussian import dot, linear_form
 from symrsv.exact.noise.quantiles import quantile
-from symrsv.exact.noise.trials import is_always_positive
+from symrsv.exact.noise.trials import is_always_positive, is_out_of_reach
 from symrsv.model.problem import Functional, Population, Quantile
 
 ROW_SLOT = 0
@@ -123,7 +123,10 @@ class Law:
         try:
             chances = self.distribution(fault, where)
         except NoClosedForm:
-            chances = {ONE: self.mean(fault * where)}
+            # Kept whole, the integrand is exactly 0 where there is no fault, and so is its integral.
+            chances = {ONE: self.mean(atom("whole", fault * where).value)}
+            if is_out_of_reach(chances[ONE]):
+                raise no_closed_form(f"There is no exact way to rule out that {reason}") from None
         for case, chance in chances.items():
             if case and type(case) is not Poly and _is_positive(chance):
                 return True

@@ -15,7 +15,7 @@ from symrsv.core.floats import enclosure
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.intervals import as_rational
-from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Scalar, atoms_within, rational
+from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Scalar, atoms_within, flags_of, rational
 from symrsv.exact.noise.integrals import INTEGRALS
 from symrsv.exact.noise.symbols import Mean, means_in
 
@@ -47,6 +47,11 @@ def is_always_positive(chance: Scalar) -> bool:
 
     verdicts = map(is_positive, _trials(chance))
     return next(verdicts, False) and all(verdicts)
+
+
+def is_out_of_reach(chance: Scalar) -> bool:
+    """Whether a probability has no parameters and yet no known number, as one over many draws."""
+    return not flags_of(chance) & PARAMETRIC and enclosure(Writer({}, {})(chance), _CLEAR_BITS) is None
 
 
 def _trials(value: Scalar) -> Iterator[sympy.Expr]:

@@ -19,7 +19,8 @@ from symrsv.exact.noise.symbols import FIRST_BITS, Mean, Variable
 
 MOST_VARIABLES = 4
 _MOST_BITS = 1600
-_GOOD_BITS = 40
+_GOOD_BITS, _FULL_BITS = 40, 55
+"""What arrays of floats can give, and what they cannot."""
 
 
 @lru_cache(maxsize=4096)
@@ -38,7 +39,7 @@ def value_of(mean: Mean, precision: int) -> arb:
     if precision > FIRST_BITS:
         first = value_of(mean, FIRST_BITS)
         # More bits help only where the precision, and not the method, was the limit.
-        if not on_balls or not first.is_finite() or (first.rel_accuracy_bits() < 8 and not first.contains(0)):
+        if not on_balls or not _is_good(first, _FULL_BITS):
             return first
         if precision > _MOST_BITS:
             return value_of(mean, _MOST_BITS)
@@ -48,11 +49,15 @@ def value_of(mean: Mean, precision: int) -> arb:
             found = (sum_series if variables[0].is_discrete else integrate_line)(body, variables[0])
             if precision > FIRST_BITS:
                 return _narrower(found, first)
-            if found.is_finite() and (found.rel_accuracy_bits() >= _GOOD_BITS or found.rad() < 2.0**-60):
+            if _is_good(found, _GOOD_BITS):
                 return found
         from symrsv.exact.noise.quadrature.nested import integrate_nested  # which loads NumPy
 
         return _narrower(found, integrate_nested(body, variables))
+
+
+def _is_good(found: arb, bits: int) -> bool:
+    return found.is_finite() and (found.rel_accuracy_bits() >= bits or found.rad() < 2.0**-60)
 
 
 def _narrower(first: arb, second: arb) -> arb:
@@ -68,4 +73,9 @@ def _problem(mean: Mean) -> tuple[sympy.Expr, list[Variable]]:
         body = body.replace(
             sympy.binomial, lambda n, k: gamma(n + 1, evaluate=False) / (gamma(k + 1) * gamma(n - k + 1))
         )
+    if body.is_Add:  # as a derivative is, whose terms share the densities
+        terms = [sympy.Mul.make_args(term) for term in body.args]
+        shared = [factor for factor in terms[0] if all(factor in term for term in terms)]
+        rests = (sympy.Mul(*(factor for factor in term if factor not in shared)) for term in terms)
+        body = sympy.Mul(*shared, sympy.Add(*rests))
     return body, variables

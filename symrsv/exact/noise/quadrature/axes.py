@@ -48,7 +48,7 @@ class Axis:
         self.reach = _REACH * (1 if self.has_low else 8)
         self.log_weight = on_arrays(log_of_product(weights), symbols)
         self._is_shared = not {s for part in [*weights, *variable[1:3]] for s in part.free_symbols} - {x}
-        self._shared_cuts: Array | None = None
+        self._shared_cuts = None if weights else np.array([[-self.reach, -9, -3, 0, 3, 9, self.reach]])
         self._features = [
             (on_arrays(g, symbols), degree(g, x), effect == Effect.BEND and g.free_symbols != {x})
             for g, effect in sorted(features.items(), key=lambda item: degree(item[0], x))

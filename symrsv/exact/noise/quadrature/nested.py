@@ -26,6 +26,7 @@ _CHUNK = 24_000
 _MOST_POINTS = 16_000_000
 """In all passes together: about half a second."""
 _FINEST = 1e-14
+_ROUNDING = 1e-8
 _MOST_HALVINGS = 52
 _LARGEST_COUNT = 1e12
 
@@ -144,9 +145,9 @@ class _Nested:
     def _integral(self, axis: Axis, outer: list[Array], importance: Array) -> _Result:
         rows, starts, stops = axis.panels(outer[::2], len(importance))
         totals, is_known = np.zeros((3, len(importance))), np.zeros(len(importance), bool)
-        step = _CHUNK // len(self.rule.points)
+        step, before = _CHUNK // len(self.rule.points), np.full(len(rows), np.inf)
         for halvings in range(_MOST_HALVINGS + 1):
-            failed = []
+            failed, shares = [], np.zeros(len(rows))
             for first in range(0, len(rows), step):
                 at, start, stop = (part[first : first + step] for part in (rows, starts, stops))
                 found, own, has_values = self._panels(
@@ -155,6 +156,9 @@ class _Nested:
                 is_done = ~(own * importance[at] > self._tolerance) | (
                     own < 1e-16 * found.size + found.error / 8
                 )
+                # An error that is small, and no smaller for halving, is the integrand's own rounding.
+                share = shares[first : first + step] = own / found.size
+                is_done |= (share < _ROUNDING) & (share > before[first : first + step] / 1.5)
                 is_done |= halvings == _MOST_HALVINGS or self.points > _MOST_POINTS
                 for total, part in zip(totals, (found.value, found.error + own, found.size), strict=True):
                     total += np.bincount(at[is_done], part[is_done], len(importance))
@@ -164,7 +168,7 @@ class _Nested:
             if not len(again):
                 break
             middles = (starts[again] + stops[again]) / 2
-            rows = np.tile(rows[again], 2)
+            rows, before = np.tile(rows[again], 2), np.tile(shares[again], 2)
             starts, stops = np.concatenate([starts[again], middles]), np.concatenate([middles, stops[again]])
         return _Result(np.where(is_known, totals[0], np.nan), totals[1], totals[2])
 

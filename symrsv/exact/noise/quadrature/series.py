@@ -21,7 +21,9 @@ _WIDEST_SUMMED = 200
 
 def sum_series(body: sympy.Expr, variable: Variable) -> arb:
     k, span, aim = variable.symbol, Range(variable), arb((1, GUARD_BITS - 8 - ctx.prec))
-    f, weight = on_balls(body, k), on_balls(sympy.Mul(*weight_and_rest(body)[0]), k)
+    weights = [factor for factor in weight_and_rest(body)[0] if factor.has(k)]
+    is_flat = not weights and span.high is not None
+    f, weight = on_balls(body, k), on_balls(sympy.Mul(*weights) if weights or is_flat else abs(body), k)
     found = {g: effect for g, effect in features(body).items() if not g.has(sympy.gamma, sympy.factorial)}
     marks, tops = landmarks(found, k, span), peaks(weight, span)
     if len(tops) == 1 and (stride := _stride(tops[0].point, weight, span)) > 1:
