@@ -1,10 +1,8 @@
 """y(E), the outcome with some edges active: the one definition that all exact work rests on (equation 3)."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-
-import sympy
 
 from symrsv.core.budget import spend
 from symrsv.core.inputs import listed
@@ -17,29 +15,10 @@ from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.compiler import Compiler, Function, Inputs, Undefined, Value
 from symrsv.exact.noise.abduction import impossible, is_possible, observe
 from symrsv.exact.noise.law import ROW_SLOT, Law
-from symrsv.exact.ranges import parameter_ranges, violations
+from symrsv.exact.ranges import parameter_ranges
 from symrsv.exact.shapes import Shapes
 from symrsv.model.problem import ROOT, Edge, Evidence
 from symrsv.model.question import Question
-
-
-class Assumed:
-    """What results take for granted. There may be much of it, so it is written only once `subs` asks."""
-
-    def __init__(
-        self, known: list[tuple[sympy.Basic, str]], faults: dict[Scalar, str], write: Writer
-    ) -> None:
-        self._known, self._faults, self._write = known, faults, write
-
-    @cached_property
-    def _written(self) -> tuple[tuple[sympy.Basic, str], ...]:
-        return (*self._known, *((self._write(fault), why) for fault, why in self._faults.items() if fault))
-
-    def __iter__(self) -> Iterator[tuple[sympy.Basic, str]]:
-        return iter(self._written)
-
-    def __reduce__(self) -> tuple[type, tuple[object]]:
-        return tuple, (self._written,)
 
 
 class Evaluator:
@@ -61,11 +40,6 @@ class Evaluator:
             world = self.world(lambda edge: ONE if edge in active else ZERO)
             self._worlds[active] = self.summary(world[self.problem.outcome])
         return self._worlds[active]
-
-    def assumptions(self) -> Iterable[tuple[sympy.Basic, str]]:
-        """Expressions in the parameters that the results take to be 0 or false, each with the reason."""
-        known = violations(self.compile.ranges, self.write)
-        return Assumed(known, dict(self.law.assumed), self.write) if self.law.assumed else tuple(known)
 
     def summary(self, value: Scalar) -> Scalar:
         return self.law.summary(value, self.problem.functional)

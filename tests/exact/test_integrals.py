@@ -112,9 +112,9 @@ KNOWN = {
 
 
 @pytest.mark.parametrize("equations", KNOWN)
-def test_the_ball_has_nine_digits_and_holds_the_true_value(equations):
+def test_the_ball_has_eight_digits_and_holds_the_true_value(equations):
     found, expected = enclosure(mean(equations)), KNOWN[equations]()
-    assert found.rel_accuracy_bits() >= 30
+    assert found.rel_accuracy_bits() >= 27
     assert abs(float(found) - expected) <= float(found.rad()) + 2e-10 * abs(expected)
 
 

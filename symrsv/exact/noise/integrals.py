@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import sympy
-from flint import ctx
+from flint import ctx, fmpq
 
 from symrsv.core.budget import spend
 from symrsv.core.distributions import STANDARDS
@@ -18,7 +18,18 @@ from symrsv.exact.algebra.bounds import FIRST_PRECISION, bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.intervals import Interval, enclosure
 from symrsv.exact.algebra.kinds import PARAMETRIC, Kind, register
-from symrsv.exact.algebra.polynomial import Atom, Monomial, Scalar, atom, atoms_within, is_random
+from symrsv.exact.algebra.polynomial import (
+    Atom,
+    Exponent,
+    Monomial,
+    Scalar,
+    atom,
+    atoms_within,
+    is_random,
+    product_of,
+    terms_of,
+    total,
+)
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.symbols import Known, parameter
 from symrsv.exact.noise.draws import NORMAL, draws_in, noise_in
@@ -36,10 +47,38 @@ class Integrand:
     def __str__(self) -> str:
         return str(self.box.order[1])
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpacked_integrand, (_packed(self.box.args[0]),)
+
     @cached_property
     def constant(self) -> sympy.Expr:
         """The mean in SymPy, where it has no parameters."""
         return _written(self.box.args[0], Writer({}, {}))
+
+
+Packed = list[tuple[list[tuple[str, list["Packed"], object, int | None, Exponent]], fmpq]]
+"""A scalar as plain data: its terms, each with its factors and coefficient."""
+
+
+def _packed(value: Scalar) -> Packed:
+    return [
+        ([(f.op, [*map(_packed, f.args)], f.tag, f.slot, power) for f, power in monomial], coefficient)
+        for monomial, coefficient in terms_of(value).items()
+    ]
+
+
+def _unpacked(terms: Packed) -> Scalar:
+    return total(
+        product_of(
+            (atom(op, *map(_unpacked, args), tag=tag, slot=slot), p) for op, args, tag, slot, p in factors
+        )
+        * c
+        for factors, c in terms
+    )
+
+
+def _unpacked_integrand(terms: Packed) -> Integrand:
+    return Integrand(atom("box", _unpacked(terms)))
 
 
 def independent_parts(monomial: Monomial) -> list[Monomial]:

@@ -38,9 +38,11 @@ class Arrays:
 
     def quantile(self, name: str) -> Callable[..., Array]:
         def at_score(score: Array, *shape: Array) -> Array:
-            score = np.clip(score, -_FARTHEST_SCORE, _FARTHEST_SCORE)
+            is_near = np.abs(score) < _FARTHEST_SCORE
+            score = np.where(is_near, score, 0)
             level = SimpleNamespace(score=score, lower=special.ndtr(score), upper=special.ndtr(-score))
-            return STANDARDS[name].array_quantile(level, *(np.asarray(arg, float) for arg in shape))
+            value = STANDARDS[name].array_quantile(level, *(np.asarray(arg, float) for arg in shape))
+            return np.where(is_near, value, np.nan)
 
         return at_score
 

@@ -38,6 +38,7 @@ def features(body: Expr) -> dict[Expr, Effect]:
             seen.add(part)
             pending += part.args
             for feature, effect in _own_features(part):
+                feature = feature.args[0] if isinstance(feature, sympy.Abs) else feature
                 if feature.free_symbols:
                     found[feature] = max(effect, found.get(feature, effect))
     return found

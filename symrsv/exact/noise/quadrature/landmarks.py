@@ -68,7 +68,8 @@ def landmarks(
     merged: list[Landmark] = []
     for landmark in sorted(points, key=lambda landmark: landmark.point.mid()):
         if merged and merged[-1].point.overlaps(landmark.point):
-            merged[-1] = max(merged[-1], landmark, key=lambda mark: (mark.effect, -mark.point.rad()))
+            point = min(merged[-1].point, landmark.point, key=arb.rad)
+            merged[-1] = Landmark(point, max(merged[-1].effect, landmark.effect))
         else:
             merged.append(landmark)
     return merged
@@ -134,6 +135,8 @@ def _zero(g: Function, left: tuple[arb, arb], right: tuple[arb, arb], bits: int)
             break
         middle = ((a + b) / 2).mid()
         at_middle = g(middle)
+        if at_middle.mid() in (at_a.mid(), at_b.mid()) and not at_middle.is_exact():  # it is coded in floats
+            break
         step = (middle - a) * at_a.sgn() * at_middle / (at_middle * at_middle - at_a * at_b).sqrt()
         trial = (middle + step).mid() if step.is_finite() else middle
         for x, value in sorted([(middle, at_middle), (trial, g(trial))], key=lambda pair: pair[0]):
@@ -178,4 +181,6 @@ def peaks(f: Function, span: Range) -> list[Peak]:
         top = climb(mass, *bracket, lambda best, spread: spread < best * 0.7)
         width = span.at(top.upper()) - span.at(top.lower())
         found.append(Peak(span.at(top.mid()), width.mid(), (mass(top.mid()) * top.rad()).mid()))
-    return found
+    return [
+        peak for peak in found if not any(peak.mass < other.mass * arb((1, -ctx.prec)) for other in found)
+    ]

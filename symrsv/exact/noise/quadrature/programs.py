@@ -12,6 +12,7 @@ from flint import arb, ctx
 from symrsv.core.domains import RELATIONS
 from symrsv.core.floats import NotANumber, ball
 from symrsv.core.functions import Definition, of_class
+from symrsv.core.functions.base import Array
 from symrsv.core.functions.logistic import SIGMOID, SOFTPLUS
 from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
@@ -128,7 +129,7 @@ class Balls:
         return arb.nan() if value.has(sympy.nan, sympy.zoo, sympy.I) else ball(value)
 
     def function(self, definition: Definition) -> Callable[..., arb]:
-        return _sigmoid if definition is SIGMOID else definition.enclosure or definition.ball
+        return _sigmoid if definition is SIGMOID else definition.enclosure or _in_floats(definition.array)
 
     def power(self, base: arb, exponent: arb) -> arb:
         value = base**exponent
@@ -148,12 +149,19 @@ class Balls:
     def quantile(self, name: str) -> Callable[..., arb]:
         from symrsv.exact.noise.quadrature.arrays import Arrays
 
-        kernel, reach = Arrays().quantile(name), 30
+        return _in_floats(Arrays().quantile(name))
 
-        def rough(score: arb, *shape: arb) -> arb:
-            return arb(float(kernel(float(score), *map(float, shape)))) if abs(score) < reach else arb.nan()
 
-        return rough
+def _in_floats(kernel: Callable[..., Array]) -> Callable[..., arb]:
+    """A function that has no quick code on balls. This is good enough to find its poles and its growth."""
+    import numpy as np
+
+    def rough(*args: arb) -> arb:
+        with np.errstate(all="ignore"):
+            value = float(kernel(*map(np.float64, args)))
+        return arb(value, abs(value) * 1e-14) if np.isfinite(value) else arb.nan()
+
+    return rough
 
 
 def _sigmoid(x: arb) -> arb:
