@@ -133,7 +133,11 @@ def rich_case(seed):
     """One source, two mediators and an outcome, with few enough draws for their integrals to have digits."""
     rng = random.Random(seed)
     case = Case({}, {"X": rng.choice([0, -1, 0.5])}, {"X": rng.choice([1, 2])})
-    graph = {"M": ["X"], "W": rng.choice([["X"], ["M"], ["M", "X"]]), "Y": rng.choice([["W", "M"], ["W", "X"]])}
+    graph = {
+        "M": ["X"],
+        "W": rng.choice([["X"], ["M"], ["M", "X"]]),
+        "Y": rng.choice([["W", "M"], ["W", "X"]]),
+    }
     graph["Y"] += ["M"] * ("M" not in graph["W"] + graph["Y"])
     for node, parents in graph.items():
         forms = RICH_NOISY if node == "M" or rng.random() < 0.4 else RICH_PLAIN

@@ -1,5 +1,6 @@
-"""The contract that every distribution's definition meets: its formulas, its array code and SciPy agree."""
+"""The contract that every distribution's definition meets: exact values, samples and SciPy agree."""
 
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ import sympy.stats
 from scipy import special, stats
 from sympy import Rational, S
 
+import symrsv as sr
 from symrsv.core.distributions import DISTRIBUTIONS, Noise, from_stats
 
 # The one thing that the definitions cannot supply: an independent account of each.
@@ -79,6 +81,40 @@ def test_formulas_agree_with_scipy(definition):
         assert float(definition.cdf(Rational(point), *args)) == pytest.approx(law.cdf(point))
         if (quantile := definition.quantile(chance, *args)) is not None:
             assert float(quantile) == pytest.approx(point)
+
+
+SHAPES = {
+    "D": lambda x: x,
+    "D**3": lambda x: x**3,
+    "(D > 3/4)": lambda x: 1.0 * (x > 0.75),
+    "max(D, 3/4)": lambda x: np.maximum(x, 0.75),
+    "D**2*(D < 3/4)": lambda x: x * x * (x < 0.75),
+    "D*exp(-abs(D)/5)": lambda x: x * np.exp(-np.abs(x) / 5),
+    "log(1 + abs(D))": lambda x: np.log1p(np.abs(x)),
+    "sigmoid(D)": special.expit,
+}
+POSITIVE_SHAPES = {
+    "log(D)**2": lambda x: np.log(x) ** 2,
+    "sqrt(D)*(D > 3/4)": lambda x: np.sqrt(x) * (x > 0.75),
+}
+
+
+@each_distribution
+def test_exact_means_samples_and_scipy_agree(definition):
+    law, draw = reference(definition), f"{definition.name}({', '.join(map(str, arguments(definition)))})"
+    low, high = law.support()
+    for shape, function in (SHAPES | (POSITIVE_SHAPES if definition.is_positive else {})).items():
+        if definition.is_discrete:
+            values = np.arange(low, min(high, 200) + 1)
+            expected = law.pmf(values) @ function(values)
+        else:
+            edges = np.clip([low, 0, 0.75, 1, high], low, high)
+            expected = sum(law.expect(function, lb=a, ub=b) for a, b in pairwise(edges) if a < b)
+        model = sr.Model(f"X: 0 -> 1; D = {draw}; Y = X*{shape}")
+        assert float(sr.rsv(model).total) == pytest.approx(expected, rel=1e-7, abs=1e-8), shape
+        if shape in ("(D > 3/4)", "sigmoid(D)"):
+            sampled = sr.estimate(model, method="tree", samples=50, seed=0)
+            assert sampled.total == pytest.approx(expected, abs=5 * sampled.stderr.total + 1e-9), shape
 
 
 @pytest.mark.parametrize(

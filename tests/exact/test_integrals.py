@@ -88,7 +88,7 @@ KNOWN = {
     "cos(Gamma(10**6, 1/1000))": lambda: complex((1 - mpmath.mpc(0, 1) / 1000) ** -(10**6)).real,
     "1/(1 + Poisson(3))": lambda: -np.expm1(-3) / 3,
     "1/(1 + Poisson(10**9))": lambda: 1e-9,
-    "cos(pi*Poisson(3))": lambda: np.exp(-6),
+    "cos(pi()*Poisson(3))": lambda: np.exp(-6),
     "1/(1 + Binomial(10**5, 1/3))": lambda: 3 / 100001,
     "cos(NegativeBinomial(50, 1/2))": lambda: ((1 - 100 * np.expm1(1j)) ** -0.5).real,
     "Z = Normal(1, 1); besselj(0, Z)": lambda: normal_mean(lambda x: special.j0(1 + x)),

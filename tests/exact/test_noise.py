@@ -73,6 +73,120 @@ def test_closed_forms(equations, expected):
     assert sympy.simplify((result - expected).subs(positive).rewrite(sympy.erf)) == 0
 
 
+@pytest.mark.parametrize(
+    ("equations", "expected"),
+    [
+        (
+            "A = Normal(a, 1); B = b*A + Normal(0, 1); A > 0 and B > 0",
+            "Phi2(a, a*b/sqrt(b**2 + 1), b/sqrt(b**2 + 1))",
+        ),
+        ("Phi(Normal(0, 1))**2", "1/3"),
+        ("max(Normal(0, 1), Normal(0, 1), Normal(0, 1))", "3/(2*sqrt(pi))"),
+        ("Normal(0, 1)**2 > 4", "2*Phi(-2)"),
+        ("exp(-Normal(0, s)**2)", "1/sqrt(1 + 2*s**2)"),
+        (
+            "assume k > 0; max(LogNormal(a, s) - k, 0)",
+            "exp(a + s**2/2)*Phi((a + s**2 - log(k))/s) - k*Phi((a - log(k))/s)",
+        ),
+        ("LogNormal(a, s) > k", "Phi((a - log(k))/s)"),
+        ("assume k > 1; 1/Gamma(k, s)", "1/(s*(k - 1))"),
+        ("Gamma(k, s)**p", "s**p*gamma(k + p)/gamma(k)"),
+        ("log(Gamma(k, s))", "log(s) + polygamma(0, k)"),
+        ("G = Gamma(k, 1); G*(G < b)", "lowergamma(k + 1, b)/gamma(k)"),
+        ("B = Beta(a, b); log(B/(1 - B))", "polygamma(0, a) - polygamma(0, b)"),
+        ("B = Beta(a, b); B*(B < 1/2)", "a/(a + b)*betainc_regularized(a + 1, b, 0, 1/2)"),
+        ("Weibull(k, s) > b", "exp(-(b/s)**k)"),
+        ("log(Weibull(k, s))", "log(s) - EulerGamma/k"),
+        ("Logistic(a, s) > 0", "sigmoid(a/s)"),
+        ("Gumbel(a, 1) > max(Gumbel(b, 1), Gumbel(0, 1))", "exp(a)/(exp(a) + exp(b) + 1)"),
+        ("abs(StudentT(3))", "2*sqrt(3)/pi"),
+        ("NegativeBinomial(a, r) > 0", "1 - (r/(a + r))**r"),
+        ("1/Uniform(1, 2) + log(Uniform(0, 1))", "log(2) - 1"),
+        ("M = Uniform(0, p); Bernoulli(M)", "p/2"),
+    ],
+)
+def test_closed_forms_with_special_functions(equations, expected):
+    result, names = mean(equations), {name: getattr(sr, name) for name in ("Phi", "Phi2", "sigmoid")}
+    assert not result.has(sympy.Integral, sympy.Sum)
+    point = {
+        a: Rational(3, 5),
+        b: Rational(7, 4),
+        k: Rational(7, 3),
+        p: Rational(2, 7),
+        r: 3,
+        s: Rational(4, 5),
+    }
+    assert float(result.subs(point)) == pytest.approx(
+        float(sympy.sympify(expected, names).subs(point)), rel=1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    "point", [(1, 2, 0.5), (-1, 0, -0.9), (0, 0.3, 0.999), (-3, -4, 0.2), (2, -1, -1), (2, 1, 1)]
+)
+def test_phi2_agrees_with_scipy_and_with_its_derivatives(point):
+    x, y, rho = point
+    expected = stats.multivariate_normal([0, 0], [[1, rho], [rho, 1]], allow_singular=True).cdf([x, y])
+    call, values = sr.Phi2(a, b, r), dict(zip((a, b, r), (Rational(str(v)) for v in point), strict=True))
+    assert float(call.subs(values)) == pytest.approx(expected, rel=1e-8)
+    assert sympy.lambdify((a, b, r), call)(*point) == pytest.approx(expected, rel=1e-8)
+    for symbol in (a, b, r) if abs(rho) < 1 else ():
+        ends = [call.subs(values | {symbol: values[symbol] + Rational(k, 10**12)}).evalf(40) for k in (-1, 1)]
+        assert float(call.diff(symbol).subs(values)) == pytest.approx(float((ends[1] - ends[0]) * 5e11))
+
+
+def test_ratio_scales_give_the_formulas_of_valeri_and_vanderweele():
+    model = sr.Model("X: 0 -> 1; M = b0 + b1*X + Normal(0, s); Y = Poisson(exp(t0 + t1*X + t2*M + t3*X*M))")
+    b0, b1, t1, t2, t3 = sympy.symbols("b0 b1 t1 t2 t3")
+    worlds = [[], [("X", "Y")], [("X", "Y"), ("X", "M"), ("M", "Y")]]
+    none, direct, both = (sr.counterfactual(model, active=edges, functional="log-mean") for edges in worlds)
+    assert sympy.expand(direct - none - (t1 + t3 * (b0 + t2 * s**2) + t3**2 * s**2 / 2)) == 0
+    assert sympy.expand(both - direct - b1 * (t2 + t3)) == 0
+    assert sympy.expand(sr.rsv(model, functional="log-mean").total - both + none) == 0
+
+
+def test_log_odds_undo_a_logit_and_honour_weights():
+    flow = sr.rsv(
+        sr.Model("X: 0 -> 1; M = a*X; Y = Bernoulli(sigmoid(k + b*M + r*X))"), functional="log-odds"
+    )
+    assert flow.edges == {("X", "M"): a * b, ("M", "Y"): a * b, ("X", "Y"): r}
+    rows = pytest.importorskip("pandas").DataFrame({"p": [0.1, 0.4], "wt": [2, 1]})
+    model = sr.Model("X: 0 -> 1; Y = Bernoulli(p*(1 + X))")
+    total = sr.rsv(model, population=rows, weights="wt", functional="log-odds").total
+    assert float(total) == pytest.approx(special.logit(0.4) - special.logit(0.2))
+
+
+@pytest.mark.parametrize(
+    ("text", "functional"),
+    [("Normal(X, 1)", "log-mean"), ("Bernoulli(1/2 + X/2)", "log-odds"), ("-1 - X", "log-mean")],
+)
+def test_a_ratio_scale_needs_a_mean_in_its_range(text, functional):
+    with pytest.raises(sr.UndefinedValue, match=functional):
+        sr.rsv(sr.Model(f"X: 0 -> 1; Y = {text}"), functional=functional)
+
+
+@pytest.mark.parametrize(
+    ("text", "observed", "good", "bad"),
+    [
+        ("U = Uniform(0, 1); M = a*U; Y = X*U", {"M": 3}, 4, 1),
+        ("U = Uniform(0, 1); M = a*U; Y = X*U", {"M": 0}, 4, 0),
+        ("U = Normal(0, 1); M = a*U; Y = X*M", {"M": 3}, 4, 0),
+        ("U = Exponential(1); M = a + U; Y = X*U", {"M": 3}, 2, 4),
+        ("U = Normal(0, 1); M = a + exp(U); Y = X*exp(U)", {"M": 3}, 2, 4),
+        ("U = Bernoulli(a); Y = X*U", {"U": 1}, 0.5, 0),
+        ("U = Uniform(0, 1); M = U > a; Y = X", {"M": 1}, 0.5, 2),
+        ("Y = X*sign(a*Uniform(0, 1))", None, -1, 0),
+        ("Y = X*((a + Bernoulli(1/2))*Normal(0, 1) > 0)", None, 2, -1),
+    ],
+)
+def test_subs_refuses_impossible_evidence_and_vanished_noise(text, observed, good, bad):
+    call = sr.Model(text + "; Z = Y + 0*M" * ("M =" in text)), {"X": 0}, {"X": 1}
+    flow = sr.rsv(*call, observed=observed)
+    assert flow.subs(a=good).total == sr.rsv(*call, observed=observed, params={"a": good}).total
+    with pytest.raises(sr.UndefinedValue, match="params="):
+        flow.subs(a=bad)
+
+
 def test_a_moment_generating_function_holds_only_where_it_converges():
     flow = sr.rsv(sr.Model("Y = X*exp(a*Exponential(1))"), {"X": 0}, {"X": 1})
     assert flow.subs(a=0.5).total == 2
@@ -201,6 +315,13 @@ def test_functionals(text, functional, total):
         ("M = Bernoulli(3/4 if X else 1/4); M", {"X": 0, "M": 0}, Rational(2, 3)),
         ("N = Poisson(2); M = N + X; M**2", {"X": 0, "M": 3}, 16),
         ("B = Bernoulli(1/2); M = B + Normal(0, 1); B", {"M": 1}, 1 / (1 + exp(-Rational(1, 2)))),
+        (
+            "B = Bernoulli(1/2); M = B + LogNormal(0, 1); B",
+            {"M": 2},
+            1 / (1 + exp(-(sympy.log(2) ** 2) / 2) / 2),
+        ),
+        ("B = Bernoulli(1/2); M = 3*B + Weibull(2, 1); B", {"M": 2}, 0),
+        ("B = Bernoulli(1/2); M = B + Laplace(0, 1); B", {"M": 1}, 1 / (1 + exp(-1))),
         ("Z = Normal(0, 1); M = Z > 0; Z", {"M": 1}, sqrt(2) / sqrt(pi)),
         ("U = Uniform(0, 1); M = U + Uniform(0, 1); U", {"M": 1.5}, Rational(3, 4)),
     ],

@@ -13,6 +13,7 @@ from symrsv.core.distributions.definition import Distribution, located, no_shape
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.rules import not_negative
 from symrsv.core.distributions.standard import Level, Standard, from_generating_function
+from symrsv.core.functions.logistic import sigmoid
 
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array
@@ -53,6 +54,9 @@ class StandardGumbel(Standard):
 
     def moment(self, power: Expr, tilt: Expr, *shape: Expr) -> Expr:
         return from_generating_function(power, tilt, lambda t: gamma(1 - t))
+
+    def absorbed(self, rate: Expr, *shape: Expr) -> tuple[Expr, Expr]:
+        return sigmoid(-log(rate)), log(1 + rate)
 
     def tilts(self, *shape: Expr) -> tuple[Expr, Expr]:
         return -oo, sympy.S.One

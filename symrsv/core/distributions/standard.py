@@ -84,6 +84,10 @@ class Standard:
         """The part of `moment` from the values up to x, a point of the support."""
         return self.cdf(x, *shape) if power == tilt == 0 else None
 
+    def absorbed(self, rate: Expr, *shape: Expr) -> tuple[Expr, Expr] | None:
+        """The c and d for which exp(-rate*exp(-x)) times the density is c times the density of X + d."""
+        return None
+
     def mirrored_moment(self, power: Expr, mirror_power: Expr, *shape: Expr) -> Expr | None:
         """E[X**power * (1 - X)**mirror_power], for a draw whose mirror image has its shape reversed."""
         return None

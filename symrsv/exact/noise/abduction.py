@@ -7,21 +7,25 @@ indicator of the event does.
 
 from math import inf
 
+from flint import fmpq
+
 from symrsv.core.distributions import STANDARDS
 from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NotApplicable, UndefinedValue
 from symrsv.exact.algebra.factoring import cancelled
-from symrsv.exact.algebra.functions import HALF, absolute, exp, inverse, power
+from symrsv.exact.algebra.functions import HALF, absolute, exp, inverse, log, power
 from symrsv.exact.algebra.logic import all_of, choose, equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
     PARAMETRIC,
     Atom,
+    Monomial,
     Scalar,
     atoms_within,
     flags_of,
     is_noisy,
     is_random,
+    monomial_value,
     split,
     total,
 )
@@ -120,13 +124,50 @@ def _solve(law: Law, gap: Scalar) -> tuple[dict[Atom, Scalar], Scalar] | None:
     normals = {z: slope for z, slope in slopes.items() if z.op == NORMAL and z not in in_slopes}
     variance = dot(normals, normals)
     if not normals or not _is_nonzero(variance):
-        return None
+        return _solve_inside(law, gap, within)
     law.assume_spread(list(normals.values()), _NO_NOISE)
     mean, precision = gap - total(z.value * slope for z, slope in normals.items()), inverse(variance)
     replacements = {z: z.value - slope * precision * gap for z, slope in normals.items()}
     if not (is_random(mean) or is_random(variance)):
         return replacements, ONE
     return replacements, exp(mean * mean * precision * -HALF) * power(variance, -HALF)
+
+
+def _solve_inside(law: Law, gap: Scalar, within: list[Atom]) -> tuple[dict[Atom, Scalar], Scalar] | None:
+    """For a gap such as c·exp(s·z) + other noise, as with a lognormal or a Weibull draw, by its logarithm."""
+    for base in filter(is_continuous, within):
+        parts = _split_by(gap, base)
+        others = parts.pop((), ZERO)
+        if len(parts) != 1 or not is_random(others) or any(map(is_random, base.args)):
+            continue
+        ((monomial, scale),) = parts.items()
+        (factor, times), *cofactors = monomial
+        if all(inner.op == "exp" for inner, _ in monomial):
+            exponent = total(inner.args[0] * p for inner, p in monomial)
+        elif factor is base and not cofactors and signs(base.value) == {1}:
+            exponent = log(base.value) * fmpq(times)
+        else:
+            continue
+        # The exponent is a line in the draw, or in its logarithm.
+        line = _split_by(exponent, base)
+        shift, (variable, slope) = line.pop((), ZERO), line.popitem()
+        is_plain, is_log = (monomial_value(variable) == form for form in (base.value, log(base.value)))
+        if line or not (is_plain or is_log) or not (_is_nonzero(scale) and _is_nonzero(slope)):
+            continue
+        law.assume_spread([scale * slope], _NO_NOISE)
+        target = -others * inverse(scale)
+        is_reached = indicator("pos", target)
+        # Where the target is out of reach the likelihood is 0, and any defined value will do.
+        safe = choose(is_reached, target, ONE)
+        root = (log(safe) - shift) * inverse(slope)
+        point = root if is_plain else exp(root)
+        stretch = (ONE if is_plain else point) * inverse(safe) * inverse(absolute(scale * slope))
+        return {base: point}, choose(is_reached, _density(base, point) * stretch, ZERO)
+    return None
+
+
+def _split_by(value: Scalar, draw: Atom) -> dict[Monomial, Scalar]:
+    return split(value, lambda factor: factor.slots & draw.slots or factor.normals & draw.normals)
 
 
 def _is_nonzero(slope: Scalar) -> bool:

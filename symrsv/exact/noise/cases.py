@@ -23,7 +23,8 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.signs import signs
-from symrsv.exact.noise.draws import NORMAL, is_continuous
+from symrsv.exact.noise.draws import NORMAL, is_continuous, standard_of
+from symrsv.exact.noise.formulas import formula_pair
 from symrsv.exact.noise.moments import infinite_part
 
 _CORNERS = ("abs", "sign", "min", "max", "if")
@@ -139,3 +140,22 @@ def without_square(monomial: Monomial, held: int) -> Scalar | None:
         rest = monomial_value(monomial) * exp(-c * z.value**2)
         return substitute([rest], {z: z.value * scale})[0] * scale + infinite_part(too_wide, (z.slot, c))
     return None
+
+
+def without_double_exponential(monomial: Monomial, x: Atom) -> Scalar | None:
+    """A value with the same mean but no factor exp(-r·exp(-x)), which only moves a Gumbel draw x.
+
+    Such a factor is the chance that x beats another Gumbel draw, so this is what makes a choice a logit.
+    """
+    standard, falling = standard_of(x), exp(-x.value)
+    exponents = [factor.args[0] * times for factor, times in monomial if factor.op == "exp"]
+    if standard is None or not any(inner.op == "exp" for arg in exponents for inner, _ in factors_in(arg)):
+        return None
+    parts = split(total(exponents), lambda factor: factor.slots >> (x.slot or 0) & 1)
+    rate = -total(part for inside, part in parts.items() if monomial_value(inside) == falling)
+    scale, shift = (
+        formula_pair(standard, "absorbed", rate, shape=x.args) if signs(rate) == {1} else (None, None)
+    )
+    if scale is None or shift is None:
+        return None
+    return substitute([monomial_value(monomial) * exp(rate * falling)], {x: x.value + shift})[0] * scale

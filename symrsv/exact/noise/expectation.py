@@ -36,6 +36,7 @@ from symrsv.exact.noise.cases import (
     split_at_range,
     split_logarithm,
     split_quadratic,
+    without_double_exponential,
     without_square,
 )
 from symrsv.exact.noise.directions import hold_one_normal
@@ -154,8 +155,9 @@ class Expectation:
                 return mean_of(simpler)
         if (cases := split_at_range(value, within)) is not None:
             return choose(cases[0], mean_of(cases[1]), mean_of(cases[2]))
-        if not tied and (rescaled := without_square(monomial, held)) is not None:
-            return mean_of(rescaled)
+        moved = without_double_exponential(monomial, tied[0]) if tied else without_square(monomial, held)
+        if moved is not None:
+            return mean_of(moved)
         # Where a continuous function's cases meet they agree, so it does no harm if a slope is 0.
         watch = _ignore if is_corner else self.watch
         return mean_over(tied[0], monomial, watch) if tied else gaussian_mean(monomial, held, watch)

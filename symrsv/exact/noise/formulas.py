@@ -32,9 +32,11 @@ def formula(
     return found[0]
 
 
-def formula_range(standard: Standard, name: str, shape: Sequence[Scalar]) -> list[Scalar | None]:
-    """The two ends that the method gives, with None for an infinite one."""
-    return _evaluate(standard, name, (), shape, ())
+def formula_pair(
+    standard: Standard, name: str, *args: Argument, shape: Sequence[Scalar]
+) -> list[Scalar | None]:
+    """The two values that the method gives, with None for one that is infinite or not known."""
+    return (_evaluate(standard, name, args, shape, ()) * 2)[:2]
 
 
 def _evaluate(

@@ -36,7 +36,7 @@ from symrsv.exact.algebra.polynomial import (
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.noise.draws import NoRule
-from symrsv.exact.noise.formulas import formula, formula_range, literal
+from symrsv.exact.noise.formulas import formula, formula_pair, literal
 
 Watch = Callable[[Sequence[Scalar]], None]
 """Told the slopes of each threshold on continuous noise, which the rules take not to be all 0."""
@@ -228,11 +228,11 @@ def _infinite_at(x: Atom, product: _Product, side: int) -> Scalar:
     if standard.support(*x.args)[side] not in (inf, -inf):
         if side or _is_natural(product.power):
             return ZERO
-        limit, growth = formula_range(standard, "powers", x.args)[0], product.power
+        limit, growth = formula_pair(standard, "powers", shape=x.args)[0], product.power
     elif product.tilt:
-        limit, growth = formula_range(standard, "tilts", x.args)[side], product.tilt
+        limit, growth = formula_pair(standard, "tilts", shape=x.args)[side], product.tilt
     else:
-        limit, growth, outward = formula_range(standard, "powers", x.args)[1], product.power, 1
+        limit, growth, outward = formula_pair(standard, "powers", shape=x.args)[1], product.power, 1
     condition = ZERO if limit is None else indicator("nonneg", (growth - limit) * outward)
     if is_random(condition):
         raise NoRule
@@ -279,7 +279,7 @@ def _mirrored_moment(x: Atom, product: _Product) -> Scalar:
     exponents, beyond = [product.power, product.powers.get(_MIRRORED, ZERO)], []
     logs = product.logs.get(_ITSELF, 0), product.logs.get(_MIRRORED, 0)
     for side, shape in enumerate([x.args, x.args[::-1]]):
-        least = formula_range(standard, "powers", shape)[0]
+        least = formula_pair(standard, "powers", shape=shape)[0]
         condition = ZERO if least is None else indicator("nonneg", least - exponents[side])
         if is_random(condition):
             raise NoRule

@@ -16,6 +16,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.printer import Printer
 
 from symrsv.core.floats import NotANumber
+from symrsv.core.formulas import free_symbols
 from symrsv.core.functions.normal import Phi, phi
 from symrsv.errors import NoClosedForm, UndefinedValue
 
@@ -69,6 +70,13 @@ class Mean(sympy.Expr):
         made = sympy.Expr.__new__(cls, function, *(sympy.Tuple(*limit) for limit in limits))
         made.is_commutative = True
         return made
+
+    @property
+    def free_symbols(self) -> set[sympy.Symbol]:
+        """SymPy's own way rebuilds the integrand, which is slow, and can fail on nested branches."""
+        return free_symbols([self.function, *(end for limit in self.limits for end in limit[1:])]) - {
+            *self.variables
+        }
 
     def flattened(self) -> tuple[sympy.Expr, list[Variable]]:
         """The innermost integrand, and the variables from the outermost in."""

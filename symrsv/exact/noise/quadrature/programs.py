@@ -1,7 +1,7 @@
 """An integrand as a list of steps, which run on balls or on arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import add, mul
 from types import MappingProxyType
 from typing import Generic, Protocol, TypeVar
@@ -14,6 +14,7 @@ from symrsv.core.floats import NotANumber, ball
 from symrsv.core.functions import Definition, of_class
 from symrsv.core.functions.base import Array
 from symrsv.core.functions.logistic import SIGMOID, SOFTPLUS
+from symrsv.core.functions.normal import DENSITY
 from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
 Number = TypeVar("Number")
@@ -129,7 +130,7 @@ class Balls:
         return arb.nan() if value.has(sympy.nan, sympy.zoo, sympy.I) else ball(value)
 
     def function(self, definition: Definition) -> Callable[..., arb]:
-        return _sigmoid if definition is SIGMOID else definition.enclosure or _in_floats(definition.array)
+        return _OWN_CODE.get(definition) or definition.enclosure or _in_floats(definition.array)
 
     def power(self, base: arb, exponent: arb) -> arb:
         value = base**exponent
@@ -167,6 +168,18 @@ def _in_floats(kernel: Callable[..., Array]) -> Callable[..., arb]:
 def _sigmoid(x: arb) -> arb:
     small = (-abs(x)).exp()  # which, unlike its reciprocal, stays finite
     return (small if x.mid() < 0 else 1) / (1 + small)
+
+
+@cache
+def _top_of_density(precision: int) -> arb:
+    return DENSITY.ball(arb(0))
+
+
+_OWN_CODE: dict[Definition, Callable[..., arb]] = {
+    SIGMOID: _sigmoid,
+    DENSITY: lambda x: (x * x * -0.5).exp() * _top_of_density(ctx.prec),
+}
+"""For the two functions that most integrands are made of."""
 
 
 Place = Mapping[sympy.Symbol, arb]
