@@ -84,12 +84,17 @@ class Equation:
         return Draw("NegativeBinomial", (mean, shape))
 
     def _addends(self, coefficients: Sequence[str]) -> list[Term]:
-        design, offset = self.regression.design, self.regression.offset
+        regression = self.regression
+        pairs: list[tuple[Term, Term]] = [*zip(map(Name, coefficients), regression.design.terms, strict=True)]
+        if regression.is_exact:  # Its coefficients are no estimates. A 0 stays only to keep an edge.
+            pairs = [*zip(map(constant, regression.estimates), regression.design.terms, strict=False)]
+            read = {name for factor, term in pairs if factor != ZERO for name in names(term)}
+            pairs = [pair for pair in pairs if pair[0] != ZERO or not read.issuperset(names(pair[1]))]
         addends = [
-            times([Name(name), *(term.args if isinstance(term, Apply) and term.op == "*" else [term])])
-            for name, term in zip(coefficients, design.terms, strict=True)
+            times([factor, *(term.args if isinstance(term, Apply) and term.op == "*" else [term])])
+            for factor, term in pairs
         ]
-        return [*addends, offset.term] if offset else addends
+        return [*addends, regression.offset.term] if regression.offset else addends
 
     def _noise(self) -> list[Term]:
         if self.regression.is_exact:

@@ -127,7 +127,7 @@ class Record(Fitted):
             outcome=self.known.outcome,
             decimals=True,
             assumptions=self.known.assumptions,
-            estimated=read.intersection(defaults),
+            estimated=read.intersection(self.centre.values),
         )
 
     @cached_property
@@ -145,13 +145,11 @@ class Record(Fitted):
         """The estimates of these nodes' regressions, under each set of multipliers."""
         found, residuals, weights = Estimates(multipliers), {}, {}
         wanted = {*nodes, *(node for block in self.blocks if set(block) & set(nodes) for node in block)}
-        for regression in (one for one in self.regressions if one.node in wanted):
+        for regression in (one for one in self.regressions if one.node in wanted and not one.is_exact):
             node, table = regression.node, self.table_of(regression.node)
             counts = multipliers[table][:, self.tables[table].places[node]]
             weights[node] = counts * regression.weights
-            if regression.is_exact:
-                found.values |= {name: self.centre.values[name] for name in regression.parameters}
-            elif regression.regressor is not None:
+            if regression.regressor is not None:
                 rows = (np.repeat(np.arange(len(times)), times.astype(int)) for times in counts[1:])
                 name = prediction_name(node)
                 found.functions[name] = [self.functions[name], *(trained(regression, one) for one in rows)]

@@ -64,11 +64,13 @@ class Switching:
 
     def _add_equation(self, node: str) -> None:
         source = self._source([node])
-        if node in self.spec.known.definitions:  # It cannot change, so its source carries nothing.
-            self._definitions[node] = plus([self._definitions[node], Apply("*", (ZERO, source))])
-            if node in self.records[0].open_model.categorical:
-                self._definitions[node] = Apply("if", (source, *[self.spec.known.definitions[node]] * 2))
-            return
+        term = self._definitions[node] if node in self.spec.known.definitions else self._switched(node, source)
+        if source.name not in names(term):  # The equation stays the same, so its source carries nothing.
+            is_text = node in self.records[0].open_model.categorical
+            term = Apply("if", (source, term, term)) if is_text else plus([term, Apply("*", (ZERO, source))])
+        self._definitions[node] = term
+
+    def _switched(self, node: str, source: Name) -> Term:
         sides = []
         for record, side in zip(self.records, SIDES, strict=True):
             equation = next(one for one in record.equations if one.node == node)
@@ -78,7 +80,7 @@ class Switching:
             }
             self._definitions |= equation.definitions
             sides.append(_with_tags(equation.definitions[node], own, side))
-        self._definitions[node] = self._merged(source, *sides)
+        return self._merged(source, *sides)
 
     def _merged(self, source: Name, before: Term, after: Term) -> Term:
         """One term that switches only the parts which differ, so that both sides share their draws."""

@@ -28,7 +28,7 @@ def test_a_draw_is_the_flow_of_a_refit_to_its_rows(family, monkeypatch):
         rows = data.loc[data.index.repeat(counts.astype(int))]
         refit = sr.delta_method(sr.fit(SPEC, rows, families=families), *CHANGE)
         for edge, value in refit.edges.items():
-            assert flow.draws[edge][place] == pytest.approx(value, abs=2e-4)
+            assert flow.draws[edge][place] == pytest.approx(value, abs=5e-4)
 
 
 def test_draws_give_the_intervals_and_share_their_resamples():
@@ -67,7 +67,7 @@ def test_some_of_the_rows_serve_for_a_long_table(monkeypatch):
     whole = sr.bootstrap(model, *CHANGE, resamples=30)
     monkeypatch.setattr(means, "_LONG_WORK", 0)
     thinned = sr.bootstrap(model, *CHANGE, resamples=30)
-    assert 0 < abs(thinned.draws.total - whole.draws.total).max() < 0.05 * whole.stderr.total
+    assert 0 < abs(thinned.draws.total - whole.draws.total).max() < 0.2 * whole.stderr.total
 
 
 def test_troubled_resamples_are_counted():

@@ -60,7 +60,7 @@ def test_random_models_agree_with_the_exact_flow(seed, kinds):
     [
         "M = X + Normal(0, 1); N = X/2 + M + Normal(0, 2); Y = Bernoulli(Phi(M*X - N))",
         "M = X + Normal(0, 1/2); Y = M*exp(M/2 + X)",
-        "M = Poisson(exp(X)); N = X*M; Y = M*N",
+        "M = Binomial(5, sigmoid(X)); N = X*M; Y = M*N",
         "M = Poisson(2 + X); Y = Poisson(exp(M/2 + X))",
         "M = exp(X + Normal(0, 1/2)); Y = M**2 + X*M",
         "M = X + Normal(0, 1); Y = (M > 1/2) + X*(2 <= M)",

@@ -17,7 +17,7 @@ from symrsv.core.floats import as_float
 from symrsv.core.inputs import listed, suggestion
 from symrsv.core.order import ancestors_first
 from symrsv.core.terms import Column, Parameter, walk
-from symrsv.errors import ModelError, NotApplicable, UndefinedValue
+from symrsv.errors import ModelError, NoClosedForm, NotApplicable, UndefinedValue
 from symrsv.fitting.computed_columns import check_held_columns
 from symrsv.fitting.delta.covariance import read_covariance
 from symrsv.fitting.delta.slopes import Changes, bare_jumps, check_smooth, slopes
@@ -25,7 +25,7 @@ from symrsv.fitting.exact_values import ExactValues, with_params
 from symrsv.fitting.joint_errors import square_root
 from symrsv.fitting.marks import edge_marks, mark_notes
 from symrsv.fitting.record import Record
-from symrsv.fitting.study import Study, flow_layout, laid_out
+from symrsv.fitting.study import Study, flow_layout, laid_out, without_values
 from symrsv.fitting.vetting import vetted_study
 from symrsv.model.bindings import Bindings
 from symrsv.model.call import Setting, Values, takes_call
@@ -197,7 +197,12 @@ class _Delta:
 
     def exactly(self, method: str) -> _Found:
         setting = self.record.with_weights(self.setting) if self.record else self.setting
-        exact = ExactValues(self.model, self.background, self.foreground, setting, method)
+        try:
+            exact = ExactValues(self.model, self.background, self.foreground, setting, method)
+        except NoClosedForm:
+            if self.study.unknown:
+                raise without_values(self.study.unknown) from None
+            raise
 
         def changes(shifts: np.ndarray) -> np.ndarray:
             columns = [

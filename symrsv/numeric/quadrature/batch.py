@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.special import ndtr
@@ -80,7 +80,8 @@ def joint_moment(powers: Iterable[tuple[Sample, int]]) -> Array:
     products: dict[Hashable, tuple[Sample, Array]] = {}
     for sample, power in factors:
         values = sample.values if sample.is_ranked or not is_joint else sample.ranked[0]
-        products[sample.table] = sample, products.get(sample.table, (sample, 1.0))[1] * values**power
+        earlier = [products[sample.table][1]] if sample.table in products else []
+        products[sample.table] = sample, reduce(np.multiply, [values] * power + earlier)
     if not is_joint:
         ((sample, values),) = products.values()
         return np.einsum("...n,...n->...", values, sample.shares)
@@ -138,10 +139,10 @@ class Batch:
         columns = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, columns=columns, shares=self.shares[:, rows])
 
-    def thinned(self, most: int) -> "Batch":
+    def thinned(self, most: int, seed: int = 0) -> "Batch":
         """At most so many rows, which stand for those of the first set."""
         if self.rows <= most:
             return replace(self, shares=self.shares[:1])
-        levels = (np.arange(most) + np.random.default_rng(0).random(most)) / most
+        levels = (np.arange(most) + np.random.default_rng(seed).random(most)) / most
         rows = np.searchsorted(self.shares[0].cumsum()[:-1], levels, "right")
         return replace(self.take_rows(rows), shares=np.full((1, most), 1 / most))

@@ -103,7 +103,7 @@ class Means:
                 return self._changes(rule, batch, seed)
             # To first order, moving the parameters and reweighting the rows add up. The former is an
             # average that some of the rows give well, and the latter needs one set of parameters only.
-            changes = self._changes(rule, batch.thinned(_TYPICAL_ROWS), seed)
+            changes = self._changes(rule, batch.thinned(_TYPICAL_ROWS, seed), seed)
             if len(batch.shares) == 1:
                 return changes
             reweighted = self._evaluate(rule, replace(batch.take([0]), shares=batch.shares))

@@ -2,6 +2,8 @@
 
 A monomial is a pair of integers. The first has a bit for each switch, which is 0 or 1 and so has no powers.
 The second holds the power of each noise variable in `BITS` bits, so that multiplying is adding.
+
+Only a literal 0 is dropped, so the monomials that a pass meets are the same whatever the parameters' values.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,10 +38,14 @@ def powers(packed: int) -> Iterator[tuple[int, int]]:
         yield number, power
 
 
+def _is_zero(array: Array) -> bool:
+    return not getattr(array, "ndim", 0) and array == 0
+
+
 def terms_of(value: Value) -> dict[Monomial, Array]:
     if isinstance(value, Polynomial):
         return value
-    return {} if np.size(value) == 1 and value == 0 else {CONSTANT: value}
+    return {} if _is_zero(value) else {CONSTANT: value}
 
 
 def _value(terms: Polynomial) -> Value:
@@ -51,12 +57,13 @@ def add(values: Sequence[Value]) -> Value:
     for value in values:
         for monomial, coefficient in terms_of(value).items():
             addends.setdefault(monomial, []).append(coefficient)
-    return _value(Polynomial({monomial: _total(arrays) for monomial, arrays in addends.items()}))
+    sums = ((monomial, _total(arrays)) for monomial, arrays in addends.items())
+    return _value(Polynomial({monomial: total for monomial, total in sums if not _is_zero(total)}))
 
 
 def _total(arrays: list[Array]) -> Array:
     if len(arrays) > 2:
-        arrays.sort(key=np.size)  # so that few additions are at the full size
+        arrays.sort(key=lambda array: getattr(array, "size", 1))  # so that few additions are at the full size
     return sum(arrays[1:], arrays[0])
 
 
@@ -73,13 +80,12 @@ def multiply(left: Value, right: Value) -> Value:
 
 
 def subtract(left: Value, right: Value) -> Value:
-    """The difference, without the terms that cancel."""
-    terms = Polynomial(terms_of(left))
-    for monomial, coefficient in terms_of(right).items():
-        terms[monomial] = terms.get(monomial, 0.0) - coefficient
-        if not np.any(terms[monomial]):
-            del terms[monomial]
-    return _value(terms)
+    return add([left, multiply(np.float64(-1), right)])
+
+
+def switched_part(value: Value) -> Value:
+    """The terms that hold a switch."""
+    return _value(Polynomial({key: term for key, term in terms_of(value).items() if key[0]}))
 
 
 def choose(condition: Array, then: Value, otherwise: Value) -> Value:

@@ -79,6 +79,11 @@ class Pass:
         """How many products of two terms the polynomials have taken."""
         self.background: dict[Cell, Value] = {ROOT: np.float64(0)}
         self.actual: dict[Cell, Value] = {ROOT: np.float64(1)}
+        self._gated: set[str] = set()
+        """The nodes that are at their background while every symbolic switch is off."""
+        for node, parents in list(program.problem.parents.items())[1:]:
+            if all(parent in self._gated or (parent, node) in design.symbolic for parent in parents):
+                self._gated.add(node)
 
     def outcome(self) -> Value:
         problem = self.program.problem
@@ -108,7 +113,12 @@ class Pass:
                     value = polynomials.choose(on, value, self.background[cell(name)])
                 elif edge in self.design.symbolic:
                     switch = Polynomial({(1 << self.design.symbolic.index(edge), 0): np.float64(1)})
-                    value = self._blend(switch, value, self.background[cell(name)])
+                    background = self.background[cell(name)]
+                    if name.name in self._gated:
+                        change = self._multiply(switch, polynomials.switched_part(value))
+                        value = polynomials.add([background, change])
+                    else:
+                        value = self._blend(switch, value, background)
                 delivered[name] = value
             return delivered[name]
 
