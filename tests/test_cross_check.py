@@ -53,18 +53,19 @@ PARTS = {
 }  # fmt: skip
 
 
-# What the "rich" cases draw from besides: the other distributions and functions, most of which need integrals.
+# The "rich" cases have the other distributions and functions, most of which need integrals.
 RICH_PARTS = PARTS | {
-    "D": ["Normal(C, S)", "Normal(0, 1)", "Beta(S, 3/2)", "Logistic(C, 1/2)", "Laplace(0, 1/2)", "Gumbel(C, 1/2)",
-          "Weibull(3/2, S)", "StudentT(12)", "Gamma(5/2, 1/2)"],
+    "D": ["Normal(C, S)", "Normal(0, 1)", "Beta(S, 3/2)", "Logistic(C, 1/2)", "Laplace(0, 1/2)",
+          "Gumbel(C, 1/2)", "Weibull(3/2, S)", "StudentT(12)", "Gamma(5/2, 1/2)"],
     "K": ["Bernoulli(Q)", "Poisson(S)", "NegativeBinomial(S, 3)", "NegativeBinomial(1, 5/2)"],
 }  # fmt: skip
 RICH_PLAIN = [
-    "L", "atan(L)", "asinh(L)", "softplus(L)", "relu(L)", "phi(L)", "sigmoid(L)", "(L > C)", "Phi(L)", "abs(L)",
-    "((L)**2 > S)", "(L > 0 and P < C)",
+    "L", "atan(L)", "asinh(L)", "softplus(L)", "relu(L)", "phi(L)", "sigmoid(L)", "(L > C)", "Phi(L)",
+    "abs(L)", "((L)**2 > S)", "(L > 0 and P < C)",
 ]  # fmt: skip
 RICH_NOISY = ["F + D", "F + N", "max(F + N, 0)", "(F + D > C)", "(F)*N", "Bernoulli(sigmoid(L))",
-              "NegativeBinomial(1 + (L > 0), 2)", "Beta(1 + (L > 0), 2)", "log(Gamma(S, 1 + abs(L)))"]  # fmt: skip
+              "NegativeBinomial(1 + (L > 0), 2)", "Beta(1 + (L > 0), 2)",
+              "log(Gamma(S, 1 + abs(L)))"]  # fmt: skip
 
 
 def _equation(rng, form, parents, calm, plain=PLAIN, parts=PARTS):

@@ -4,6 +4,7 @@ Their quick code covers the arguments that noise gives them. At any others, SymP
 """
 
 from collections.abc import Callable
+from functools import reduce
 
 import sympy
 from flint import acb, arb
@@ -18,6 +19,12 @@ def _lower_gamma_array(order: Array, x: Array) -> Array:
     return gammainc(order, x) * gamma(order)
 
 
+def _lower_gamma_ball(order: arb, x: arb) -> arb:
+    if x.contains(0) and order > 0:
+        return arb(0, (x.abs_upper() ** order / order).upper())
+    return order.gamma() - x.gamma_upper(order) if x > 2 * order + 100 else x.gamma_lower(order)
+
+
 def _beta_array(a: Array, b: Array, start: Array, stop: Array) -> Array:
     from scipy.special import betainc
 
@@ -25,7 +32,14 @@ def _beta_array(a: Array, b: Array, start: Array, stop: Array) -> Array:
 
 
 def _beta_ball(a: arb, b: arb, start: arb, stop: arb) -> arb:
-    return stop.beta_lower(a, b, regularized=1) - (0 if start == 0 else start.beta_lower(a, b, regularized=1))
+    def below(x: arb) -> arb:
+        """It rises with x, so a ball that reaches past 0 or 1 is taken by its ends."""
+        ends = [x] if 0 < x < 1 else [x.lower().max(arb(0)), x.upper().min(arb(1))]
+        return reduce(
+            arb.union, (end if end in (0, 1) else end.beta_lower(a, b, regularized=1) for end in ends)
+        )
+
+    return below(stop) - below(start)
 
 
 def _polygamma_array(order: Array, x: Array) -> Array:
@@ -53,15 +67,14 @@ def _defined(
         return values
 
     def on_balls(*args: arb) -> arb:
-        value = enclosure(*args) if args[0] >= 0 else arb.nan()
-        is_point = all(arg.is_exact() or arg.rel_accuracy_bits() > 40 for arg in args)
-        return value if value.is_finite() or not is_point else approximate_ball(form, args)
+        is_unusual = any(arg < 0 for arg in args) or any(end > 1 for end in args[2:])
+        return approximate_ball(form, args) if is_unusual else enclosure(*args)
 
     return Definition(
         form.__name__, form, (arity, arity), shape="smooth", kernel=on_arrays, enclosure=on_balls
     )
 
 
-LOWER_GAMMA = _defined(sympy.lowergamma, 2, _lower_gamma_array, lambda order, x: x.gamma_lower(order))
+LOWER_GAMMA = _defined(sympy.lowergamma, 2, _lower_gamma_array, _lower_gamma_ball)
 REGULARISED_BETA = _defined(sympy.betainc_regularized, 4, _beta_array, _beta_ball)
 POLYGAMMA = _defined(sympy.polygamma, 2, _polygamma_array, _polygamma_ball)

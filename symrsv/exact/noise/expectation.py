@@ -248,7 +248,7 @@ def _size(monomial: Monomial) -> int:
 
 def _is_worth_listing(monomial: Monomial, tied: list[Atom]) -> bool:
     """Whether to take a draw's values one by one, if they are finitely many."""
-    if len(tied) > 1 or (size := support_size(tied[0])) is None or size <= len(tied[0].args) + 1:
+    if len(tied) > 1 or (size := support_size(tied[0])) is None or size <= max(2, len(tied[0].args)):
         return True
     (factor, power), *others = monomial
     if not others and factor is tied[0] and type(power) is int and power > 0:
