@@ -60,6 +60,7 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
     # For each node that the sweep has met: the highest degree of a monomial that holds it, and its own power.
     degrees, powers = {problem.outcome: 1}, {problem.outcome: 1}
     total_degree = 1
+    is_deep = len(problem.parents) > _MANY_EDGES  # or else a degree bounds each parent's power well enough
     pending = Counter([problem.outcome in two_valued])  # not yet expanded, by whether they have two values
     combinations = 2  # of their powers
     met: Counter[str] = Counter()  # the out-edges so far of those that have two values and several
@@ -89,7 +90,9 @@ def _node_costs(problem: Problem, tables: Container[str], expansions: dict[str, 
         pending.update(parent in two_valued for parent in parents if parent not in degrees)
         reached = min((1 if node in two_valued else degrees[node]) * degree, HUGE)
         total_degree = max(total_degree, reached)
-        own = _powers(problem.equations[node]) if degree > 1 and node not in problem.members else {}
+        own = (
+            _powers(problem.equations[node]) if degree > 1 and is_deep and node not in problem.members else {}
+        )
         for parent in parents:
             before = powers.get(parent, 0)
             degrees[parent] = max(degrees.get(parent, 0), reached)

@@ -111,6 +111,8 @@ class Delivery(Mover):
     def _plays(self, position: int, null: int) -> list[_Play]:
         """What the token can do in each setting of the edges that are not ``null``."""
         node, (token, games) = self.step.node, self.machine.positions[position]
+        if not self.playing[position] and token != node:
+            return [_Play(0, 1, 1, None, (position,), False)]
         players = {parent: bit for bit, parent in enumerate(self._players(position)) if not null >> bit & 1}
         may_stay = token not in self.step.closes
         may_move = token in players and (self.along is None or (token, node) in self.along)
