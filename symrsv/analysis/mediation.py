@@ -19,6 +19,7 @@ from flint import fmpq
 
 from symrsv.analysis.effects import _mediators, _source, contrasts
 from symrsv.core.budget import DEFAULT_SECONDS, Budget
+from symrsv.core.decimals import measured_text
 from symrsv.core.floats import as_float
 from symrsv.core.inputs import listed, suggestion
 from symrsv.core.names import name_of, names_of
@@ -115,8 +116,6 @@ class Mediation(Tabular):
         error = None if self.stderr is None else self.stderr[row]
         ends = () if self.interval is None else self.interval[row]
         if error is not None and rounded:
-            from symrsv.display.numbers import measured_text
-
             # A ratio's error can be huge, but its first digits are still what a paper reports.
             scale = min(error, 0.5) if row == _PROPORTION else error
             middle, spread, low, high = (measured_text(x, scale) for x in (float(value), error, *ends))

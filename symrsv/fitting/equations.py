@@ -16,7 +16,7 @@ from symrsv.formats.models.regression import ORDINAL, Regression, level_text
 from symrsv.numeric.quadrature import Choice, Law, Observed, Ordinal, Sample
 from symrsv.numeric.quadrature.batch import joint_points
 
-_ORDER = 75
+_ORDER = 40
 """The written form holds up to four times so many residuals. More are merged, keeping mean and variance."""
 _WHOLE = 10**15
 _STANDARD_NORMAL = Draw("Normal", (ZERO, ONE))

@@ -13,7 +13,8 @@ from symrsv.errors import InvalidGraph, ModelError, NotIdentifiable, TooLarge
 from symrsv.fitting.formulas import QUOTED, Formula, parse_formula
 from symrsv.graphs.graph import Graph
 from symrsv.graphs.kinds import Diagram
-from symrsv.model.parser import Statements, parse_model
+from symrsv.model.parser import parse_model
+from symrsv.model.statements import Statements
 
 _PIECE = re.compile(rf"{QUOTED}|#[^\n]*|[^`\"'#;\n()]+|.|\n")
 _NAME = rf"\s*(?:`([^`]+)`|({PLAIN_NAME}))\s*"

@@ -64,7 +64,9 @@ class Switching:
 
     def _add_equation(self, node: str) -> None:
         source = self._source([node])
-        term = self._definitions[node] if node in self.spec.known.definitions else self._switched(node, source)
+        term = (
+            self._definitions[node] if node in self.spec.known.definitions else self._switched(node, source)
+        )
         if source.name not in names(term):  # The equation stays the same, so its source carries nothing.
             is_text = node in self.records[0].open_model.categorical
             term = Apply("if", (source, term, term)) if is_text else plus([term, Apply("*", (ZERO, source))])

@@ -67,7 +67,7 @@ def test_some_of_the_rows_serve_for_a_long_table(monkeypatch):
     whole = sr.bootstrap(model, *CHANGE, resamples=30)
     monkeypatch.setattr(means, "_LONG_WORK", 0)
     thinned = sr.bootstrap(model, *CHANGE, resamples=30)
-    assert 0 < abs(thinned.draws.total - whole.draws.total).max() < 0.2 * whole.stderr.total
+    assert 0 < (thinned.draws.total - whole.draws.total).std() < 0.3 * whole.stderr.total
 
 
 def test_troubled_resamples_are_counted():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symrsv.core.symbols import name_of
+from symrsv.core.names import name_of
 from symrsv.errors import ModelError
 
 _FORMS = (

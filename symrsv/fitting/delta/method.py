@@ -176,7 +176,7 @@ class _Delta:
             values = {name: centre.values[name] + steps for name, steps in moved if name in centre.values}
             functions = {name: list(each) * (1 + shifts.shape[1]) for name, each in centre.functions.items()}
             batch = replace(centre, values={**centre.values, **values}, functions=functions)
-            found = layout[:-1] @ means.changes(batch, accuracy=1e-7)
+            found = layout[:-1] @ means.changes(batch, is_fine=True)
             return found if found.shape[1] == shifts.shape[1] else np.zeros((len(found), shifts.shape[1]))
 
         *values, before = (layout @ means.values).tolist()

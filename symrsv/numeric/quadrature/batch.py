@@ -146,3 +146,11 @@ class Batch:
         levels = (np.arange(most) + np.random.default_rng(seed).random(most)) / most
         rows = np.searchsorted(self.shares[0].cumsum()[:-1], levels, "right")
         return replace(self.take_rows(rows), shares=np.full((1, most), 1 / most))
+
+    def reweighting(self, most: int) -> "Batch":
+        """At most so many rows, whose shares vary between the sets enough to stand for those of all."""
+        if self.rows <= most:
+            return self
+        some = self.take_rows(np.random.default_rng(0).choice(self.rows, most, replace=False))
+        shares = some.shares / some.shares.sum(axis=1, keepdims=True).clip(1e-300)
+        return replace(some, shares=shares[0] + (shares - shares[0]) * np.sqrt(most / self.rows))

@@ -24,13 +24,13 @@ _AGREEMENT, _ROUGH_AGREEMENT = 1e-8, 2e-3
 """How near two rules must be, against the largest value: to stop refining, and to be of use at all."""
 _WORK = 5e7
 """Array elements that one evaluation may take before sampling serves better. It is about a second."""
-_LONG_WORK = 2e5
+_LONG_WORK = 1e5
 """Past this, for one parameter set, some of the rows stand for all when the parameters move."""
 _FEWEST_POINTS, _MOST_POINTS = 4096, 2**19
-_MOST_PRODUCTS, _MOST_WORLDS, _MOST_SAMPLED_WORLDS = 60_000, 2048, 400_000
+_MOST_PRODUCTS, _MOST_WORLDS, _MOST_SAMPLED_WORLDS = 60_000, 2048, 2000
 _PIECE = 2**16
 """Array elements evaluated at once, which stay in the processor's cache."""
-_PILOT_ROWS, _TYPICAL_ROWS = 64, 2000
+_PILOT_ROWS, _ROWS_A_SAMPLE = 64, 16
 _REPLICATES, _SETS_A_PIECE = 8, 16
 
 
@@ -90,35 +90,46 @@ class Means:
     def method(self) -> str:
         return "sampling" if self.is_sampled else "quadrature" if len(self.rules) > 1 else "closed forms"
 
-    def changes(self, batch: Batch, accuracy: float = _ROUGH_AGREEMENT, seed: int = 0) -> Array:
+    def changes(self, batch: Batch, seed: int = 0, is_fine: bool = False) -> Array:
         """How far each set of the batch moves the values from those of its first set.
 
         Two nearby sets share nearly all of a rule's error, so a rougher rule serves here than for `values`.
+        With ``is_fine``, as for slopes, the finest rule that is still quick is used.
         """
-        usable = [rule for rule in self.rules if rule.error <= _ROUGH_AGREEMENT] or self.rules[-1:]
-        cheap = [rule for rule in usable if rule.cost * batch.rows * batch.sets <= _WORK] or usable[:1]
-        rule = next((rule for rule in cheap if rule.error <= accuracy), cheap[-1])
+        usable = [rule for rule in self.rules if rule.error <= _ROUGH_AGREEMENT]
+        rule, rows = usable[0], max(_PILOT_ROWS, int(_LONG_WORK / usable[0].cost))
+        if is_fine:
+            quick = [rule for rule in usable if rule.cost * batch.rows * batch.sets <= _WORK]
+            rule = next((rule for rule in quick if rule.error <= _AGREEMENT), quick[-1] if quick else rule)
+            rows = max(4 * _PILOT_ROWS, int(2 * _WORK / rule.cost / batch.sets))
+        if rule.design.groups is not None:  # Its samples of worlds stand in for most rows.
+            rows = min(rows, _ROWS_A_SAMPLE)
         with np.errstate(all="ignore"):
-            if batch.rows <= _TYPICAL_ROWS or rule.cost * batch.rows < _LONG_WORK:
-                return self._changes(rule, batch, seed)
+            changes = self._changes(rule, batch, seed, rows)
+            if batch.rows <= rows or len(batch.shares) == 1:
+                return changes
             # To first order, moving the parameters and reweighting the rows add up. The former is an
             # average that some of the rows give well, and the latter needs one set of parameters only.
-            changes = self._changes(rule, batch.thinned(_TYPICAL_ROWS, seed), seed)
-            if len(batch.shares) == 1:
-                return changes
-            reweighted = self._evaluate(rule, replace(batch.take([0]), shares=batch.shares))
+            fixed = replace(batch.take([0]), shares=batch.shares).reweighting(
+                max(rows, int(_WORK / rule.cost))
+            )
+            reweighted = self._evaluate(rule, fixed)
             return changes + reweighted[:, 1:] - reweighted[:, :1]
 
-    def _changes(self, rule: Rule, batch: Batch, seed: int) -> Array:
-        size = max(_SETS_A_PIECE, int(_PIECE / rule.cost / batch.rows))
-        if not rule.sampled and batch.rows == 1 and rule.design.worlds == 1:
+    def _changes(self, rule: Rule, batch: Batch, seed: int, rows: int) -> Array:
+        size = max(_SETS_A_PIECE, int(_PIECE / rule.cost / min(rows, batch.rows)))
+        if rule.sampled:
+            size = _SETS_A_PIECE
+        elif batch.rows == 1 and rule.design.worlds == 1:
             size = max(size, 256)  # Many small arrays cost by their number.
         pieces = [np.zeros((len(self.values), 0))]
-        for start in range(1, batch.sets, _SETS_A_PIECE if rule.sampled else size):
-            if rule.sampled:  # New points for each piece keep their error from being a bias.
-                size, rule = _SETS_A_PIECE, self._sampling_rule(batch.rows, 1, (seed << 20) + start)
-            values = self._evaluate(rule, batch.take([0, *range(start, min(start + size, batch.sets))]))
-            values = np.broadcast_to(values, (len(values), 1 + min(size, batch.sets - start)))
+        for start in range(1, batch.sets, size):
+            sets = [0, *range(start, min(start + size, batch.sets))]
+            # New rows and points for each piece keep their error from being a bias.
+            piece, own_seed = batch.take(sets), (seed << 20) + start
+            piece = piece.thinned(rows, own_seed) if batch.rows > rows else piece
+            rule = self._sampling_rule(piece.rows, 1, own_seed) if rule.sampled else rule
+            values = np.broadcast_to(self._evaluate(rule, piece), (len(self.values), len(sets)))
             pieces.append(values[:, 1:] - values[:, :1])
         return np.hstack(pieces)
 
@@ -199,8 +210,13 @@ class Means:
 
     def _by_sampling(self, centre: Batch) -> tuple[Array, Array]:
         self.rules = [self._sampling_rule(centre.rows, 1, 0)]
-        rules = (self._sampling_rule(centre.rows, 8, seed) for seed in range(_REPLICATES))
-        replicates = np.array([self._checked(self._evaluate(rule, centre)) for rule in rules])
+        rows = max(_PILOT_ROWS, int(_WORK / _REPLICATES / self.rules[0].cost))
+        rows = rows if self.rules[0].design.groups is None else _ROWS_A_SAMPLE
+        found = []
+        for seed in range(_REPLICATES):
+            some = centre.thinned(rows, seed)
+            found.append(self._checked(self._evaluate(self._sampling_rule(some.rows, 8, seed), some)))
+        replicates = np.array(found)
         return replicates.mean(axis=0), replicates.std(axis=0, ddof=1) / np.sqrt(_REPLICATES)
 
     def _sampling_rule(self, rows: int, effort: int, seed: int) -> Rule:
@@ -213,7 +229,7 @@ class Means:
         except TooMuch:
             groups, wanted, random = 8 * effort, 64, np.random.default_rng(seed)
             try:
-                design = designs.sampled_orders(self.problem, groups, random, _MOST_SAMPLED_WORLDS)
+                design = designs.sampled_orders(self.problem, groups, random, groups * _MOST_SAMPLED_WORLDS)
             except TooMuch:
                 raise TooLarge(
                     f"Too many long paths lead to {self.problem.outcome} through nonlinear equations. Use "
@@ -249,7 +265,8 @@ def _row_means(program: Program, rule: Rule, batch: Batch) -> dict[int, Array]:
     """Each world's mean outcome in each parameter set, for each product of symbolic switches."""
     shape = rule.design.worlds, batch.sets
     sets = replace(batch, shares=batch.shares[:1]).sets
-    size = max(1, int(2 * _PIECE / rule.cost / sets))
+    # NumPy is slow along short last axes, so those get some length where memory allows.
+    size = max(1, int(max(2 * _PIECE / rule.cost, min(256, 16 * _PIECE / rule.cost)) / sets))
     sums: dict[int, Array] = {}
     sampler = _Sampler(rule) if rule.sampled else None
     for start in range(0, batch.rows, size):
