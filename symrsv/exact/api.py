@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import sympy
 
-from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee
+from symrsv.core.budget import DEFAULT_SECONDS, Budget, count, foresee, spend
 from symrsv.core.deferred import Deferred
 from symrsv.core.inputs import suggestion
 from symrsv.core.names import names_of
@@ -108,6 +108,7 @@ def _assumptions(evaluator: Evaluator) -> Iterable[tuple[sympy.Basic, str]]:
 
 def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: str) -> Flow:
     outline, result = question.outline, _results(evaluator)
+    spend(_STEPS_TO_PRINT_A_SYMBOL * len(outline.edges))  # a table goes through every edge
     inflows: dict[str, list[Scalar]] = {node: [] for node in outline.nodes}
     for (_, node), value in solution.edges.items():
         inflows[node].append(value)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from symrsv.core.budget import watched
 from symrsv.core.terms import ONE, ZERO, Apply, Name, Parameter, Term, fold
 from symrsv.exact.algebra.polynomial import atom, total
 from symrsv.exact.evaluator import Evaluator
@@ -59,7 +60,7 @@ def _compounding(problem: Problem) -> dict[str, fmpq]:
                 use(args[0], abs(int(exponent)))
         return found
 
-    for node, term in problem.equations.items():
+    for node, term in watched(problem.equations.items()):
         lines[node] = fold(term, visit)
     return {name: slope for (name, slope), times in uses.most_common()[::-1] if times >= _MANY_TIMES}
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator
 
 from flint import fmpq
 
+from symrsv.core.budget import spend
 from symrsv.core.terms import Apply, Call, Label, Name, Term, is_logical, is_random, names
 from symrsv.errors import NotApplicable
 from symrsv.model.problem import ROOT, Problem
@@ -54,6 +55,7 @@ def equation_degree(problem: Problem, node: str) -> int | None:
     """The degree in the nodes that move. It is asked for often, so it is kept with the problem."""
     known = vars(problem).setdefault("_degrees", {})
     if node not in known:
+        spend(3 + 2 * len(problem.reads.get(node, ())))
         known[node] = _equation_degree(problem, node)
     return known[node]
 

@@ -58,6 +58,7 @@ class Schedule:
         self.inputs: dict[str, list[str]] = {ROOT: []}
         """For each node that is not a constant, the like nodes that it reads."""
         for node, term in problem.equations.items():
+            spend(10 + 5 * len(problem.reads[node]))  # for all the passes below
             inputs = [name for name in problem.reads[node] if name in self.inputs]
             if inputs or is_random(term) or node == problem.outcome:
                 self.inputs[node] = inputs
