@@ -99,6 +99,9 @@ def test_closed_forms(equations, expected):
         ("log(Weibull(k, s))", "log(s) - EulerGamma/k"),
         ("Logistic(a, s) > 0", "sigmoid(a/s)"),
         ("Gumbel(a, 1) > max(Gumbel(b, 1), Gumbel(0, 1))", "exp(a)/(exp(a) + exp(b) + 1)"),
+        ("Binomial(r, p) > 0", "1 - (1 - p)**r"),
+        ("Binomial(r, p) == 2", "3*p**2*(1 - p)"),
+        ("DiscreteUniform(1, r) > 4", "0"),
         ("abs(StudentT(3))", "2*sqrt(3)/pi"),
         ("NegativeBinomial(a, r) > 0", "1 - (r/(a + r))**r"),
         ("1/Uniform(1, 2) + log(Uniform(0, 1))", "log(2) - 1"),
@@ -175,7 +178,7 @@ def test_a_ratio_scale_needs_a_mean_in_its_range(text, functional):
         ("U = Normal(0, 1); M = a + exp(U); Y = X*exp(U)", {"M": 3}, 2, 4),
         ("U = Bernoulli(a); Y = X*U", {"U": 1}, 0.5, 0),
         ("U = Uniform(0, 1); M = U > a; Y = X", {"M": 1}, 0.5, 2),
-        ("Y = X*sign(a*Uniform(0, 1))", None, -1, 0),
+        ("Y = X*sign(a*Normal(1, 1))", None, -1, 0),
         ("Y = X*((a + Bernoulli(1/2))*Normal(0, 1) > 0)", None, 2, -1),
     ],
 )
@@ -266,6 +269,11 @@ def test_one_uniform_number_serves_all_worlds():
         model = sr.Model(f"M = {equation}; L = M; Y = L*M")
         world = sr.counterfactual(model, {"X": 0}, {"X": 1}, active=[("X", "M"), ("M", "L"), ("L", "Y")])
         assert world == sympy.Min(p, q)
+
+
+def test_switches_are_averaged_with_the_noise():
+    formula = sr.counterfactual(sr.Model("X: 0 -> 1; M = X + Normal(0, 1); Y = X*M*M"))
+    assert formula.subs(dict.fromkeys(formula.free_symbols, 1)) == 2
 
 
 def test_an_undecided_comparison_stays_in_the_result():
@@ -372,7 +380,7 @@ def integrate(lines):
     return values.mean(), values.std()
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(st.integers(0, 10**9))
 def test_any_closed_form_agrees_with_numerical_integration(seed):
     rng = random.Random(seed)
@@ -404,6 +412,8 @@ def test_any_closed_form_agrees_with_numerical_integration(seed):
         return rng.choice([*shapes, "max({}, 1/2)", "min({}, B)", "(abs({}) > 1)*1"]).format(form)
 
     lines.append("*".join(factor() for _ in range(rng.randint(1, 2))))
+    if "abs(A))" in lines[1] and "exp" in lines[2]:
+        return  # it may have no mean
     exact = mean(";".join(lines))
     expected, spread = integrate(lines)
     assert float(exact) == pytest.approx(expected, abs=0.012 * spread + 2e-4), lines

@@ -58,7 +58,7 @@ class StandardBernoulli(Standard):
         return p * exp(tilt) + (1 - p if power == 0 else 0)
 
     def array_quantile(self, level: Level, p: Array) -> Array:
-        return (level.upper < p) * 1.0
+        return (level.upper < p).astype(float)
 
 
 DEFINITION = Distribution(

@@ -56,7 +56,10 @@ class StandardCategorical(Standard):
     def array_quantile(self, level: Level, *chances: Array) -> Array:
         import numpy as np
 
-        return sum((level.upper < tail for tail in accumulate(chances[:0:-1])), np.zeros(()))
+        value = np.zeros(())
+        for tail in accumulate(chances[:0:-1]):
+            value = value + (level.upper < tail)
+        return value
 
 
 def _rules(*chances: Term) -> list[Rule]:

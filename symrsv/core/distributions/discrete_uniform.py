@@ -70,6 +70,10 @@ class StandardDiscreteUniform(Standard):
         return np.minimum(np.floor(size * level.lower), size - 1)
 
 
+def _size(low: Expr, high: Expr) -> tuple[Expr]:
+    return (high - low + 1,)
+
+
 def _from_items(*items: Expr) -> Expr | None:
     if not all(item.is_Rational for item in items):
         return None
@@ -88,7 +92,7 @@ DEFINITION = Distribution(
     rules=lambda low, high: [whole(low, "low"), whole(high, "high"), ordered(low, high)],
     example=(-1, 3),
     standard=StandardDiscreteUniform(),
-    shape=lambda low, high: (high - low + 1,),
+    shape=_size,
     from_standard=lambda x, low, high: low + x,
     to_standard=lambda value, low, high: value - low,
     stats={

@@ -50,7 +50,9 @@ def _polygamma_array(order: Array, x: Array) -> Array:
 
 
 def _polygamma_ball(order: arb, x: arb) -> arb:
-    return acb(x).polygamma(order).real if order.is_integer() else arb.nan()
+    if not order.is_integer():
+        return approximate_ball(sympy.polygamma, (order, x))
+    return acb(x).polygamma(order).real
 
 
 def _defined(

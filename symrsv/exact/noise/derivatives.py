@@ -42,7 +42,7 @@ def derivative(mean: Mean, symbol: sympy.Symbol) -> Expr | None:
 
 
 def _may_jump(call: sympy.Function) -> bool:
-    function = of_class(type(call))
+    function = of_class(call.func)
     return isinstance(call, DrawQuantile) or (function is not None and function.shape == "jump")
 
 

@@ -121,10 +121,10 @@ def finite_law(tied: Sequence[Atom]) -> list[Case] | None:
         return None
     laws = [_probabilities(variant, size) for variant, size in zip(tied, sizes, strict=True)]
     if len(tied) == 1:
-        return [(chance, {tied[0]: fmpq(value)}) for value, chance in enumerate(laws[0]) if chance]
+        return [(chance, {tied[0]: _scalar(value)}) for value, chance in enumerate(laws[0]) if chance]
     steps = [[ZERO, *accumulate(law[:-1]), ONE] for law in laws]
     rational = all(type(step) is fmpq for ladder in steps for step in ladder)
-    cases = []
+    cases: list[Case] = []
     for values in _staircase(steps) if rational else _all_values(sizes):
         if chance := _overlap(steps, values):
             cases.append((chance, dict(zip(tied, map(fmpq, values), strict=True))))

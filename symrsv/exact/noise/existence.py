@@ -114,7 +114,7 @@ def _finite_part(mean: Scalar) -> Scalar:
             part *= (
                 ZERO
                 if factor.op == "infinite"
-                else rebuild(factor, [*map(_finite_part, factor.args)]) ** power
+                else rebuild(factor, [*map(_finite_part, factor.args)]) ** int(power)
             )
         parts.append(part)
     return total(parts)

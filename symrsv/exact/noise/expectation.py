@@ -153,8 +153,8 @@ class Expectation:
         for rewrite in split_at_corner, split_logarithm, split_quadratic:
             if (simpler := rewrite(value, within)) is not None:
                 return mean_of(simpler)
-        if (cases := split_at_range(value, within)) is not None:
-            return choose(cases[0], mean_of(cases[1]), mean_of(cases[2]))
+        if (branches := split_at_range(value, within)) is not None:
+            return choose(branches[0], mean_of(branches[1]), mean_of(branches[2]))
         moved = without_double_exponential(monomial, tied[0]) if tied else without_square(monomial, held)
         if moved is not None:
             return mean_of(moved)

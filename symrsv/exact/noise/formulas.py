@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TypeAlias
 
 import sympy
 
@@ -11,7 +12,7 @@ from symrsv.exact.algebra.polynomial import Poly, Scalar, rational
 from symrsv.exact.algebra.reading import Reader
 from symrsv.exact.noise.draws import NoRule
 
-Argument = Scalar | sympy.Expr
+Argument: TypeAlias = Scalar | sympy.Expr
 """A SymPy number is given to the formula as it is, so that a special case can apply."""
 
 

@@ -216,7 +216,7 @@ def _with_steps(powers: dict[Atom, int], means: Direction, steps: Sequence[Step]
     parts = []
     for monomial, coefficient in split(shifted, moves.__contains__).items():
         orders = [int(dict(monomial).get(t, 0)) for t in moves]
-        derivative = _one_step(*orders, *point) if len(steps) == 1 else _two_steps(orders, *point)
+        derivative = _one_step(orders[0], point[0]) if len(steps) == 1 else _two_steps(orders, *point)
         parts.append(
             prod((s**order for s, order in zip(scales, orders, strict=True)), start=coefficient * derivative)
         )

@@ -66,9 +66,9 @@ class Growths:
         if factor.binary or factor.op in ("cell", "mark"):
             return Growth.BOUNDED
         if standard := standard_of(factor):
-            return _of_draw(standard, factor.args)
+            return self._of_draw(standard, factor.args)
         if factor.op == "at score":
-            return _of_draw(STANDARDS[factor.tag], factor.args[1:])
+            return self._of_draw(STANDARDS[factor.tag], factor.args[1:])
         if (
             factor.op == "call"
         ):  # whether it has a mean depends on the function, which is the user's to choose
@@ -84,12 +84,14 @@ class Growths:
         is_total = function is not None and not function.is_partial
         return Growth.BOUNDED if is_total and inside == Growth.BOUNDED else Growth.WILD
 
-
-def _of_draw(standard: Standard, shape: tuple[Scalar, ...]) -> Growth:
-    highest = standard.support(*shape)[1]
-    if is_random(highest) or (highest == inf and any(map(is_random, shape))):
-        return Growth.WILD
-    return _of_standard(standard, len(shape))
+    def _of_draw(self, standard: Standard, shape: tuple[Scalar, ...]) -> Growth:
+        growth, highest = _of_standard(standard, len(shape)), standard.support(*shape)[1]
+        if highest != inf:
+            return self._of_scalar(highest) if is_random(highest) else growth
+        if not any(map(is_random, shape)):
+            return growth
+        # The moments of an additive draw are polynomials in its shape.
+        return max(Growth.MODERATE, *map(self._of_scalar, shape)) if standard.is_additive else Growth.WILD
 
 
 @cache

@@ -35,7 +35,7 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.signs import signs
-from symrsv.exact.noise.draws import NoRule
+from symrsv.exact.noise.draws import NoRule, support_size
 from symrsv.exact.noise.formulas import formula, formula_pair, literal
 
 Watch = Callable[[Sequence[Scalar]], None]
@@ -81,6 +81,12 @@ class _Product:
     @property
     def power(self) -> Scalar:
         return self.powers.get(_ITSELF, ZERO)
+
+    @property
+    def degree(self) -> int:
+        """The power, where it is a natural number."""
+        assert type(self.power) is not Poly
+        return int(self.power)
 
     @property
     def lines(self) -> set[Line]:
@@ -174,7 +180,7 @@ def _sorted_factors(x: Atom, monomial: Monomial) -> _Product:
     if _ITSELF in product.lines and signs(x.value) != {1}:
         raise NoRule
     if _is_natural(product.power):
-        spend(20 * (int(product.power) + 1) ** 1.5)
+        spend(20 * (product.degree + 1) ** 1.5)
     return product
 
 
@@ -245,7 +251,7 @@ def _flat_primitive(x: Atom, product: _Product) -> Primitive:
     if product.tilt:
         raise NoRule
     exponent, logs = product.powers.get(line, ZERO), product.logs.get(line, 0)
-    degree = 0 if line == _ITSELF else int(product.power)
+    degree = 0 if line == _ITSELF else product.degree
 
     def of_power(y: Scalar, p: Scalar) -> Scalar:
         """Of y^p·log(y)^logs."""
@@ -295,7 +301,11 @@ def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
     standard = STANDARDS[x.op]
 
     def weighted(k: fmpq, value: Scalar) -> Scalar:
-        return formula(standard, "density", rational(k), shape=x.args) * substitute([value], {x: k})[0]
+        is_inside = (
+            indicator("nonneg", standard.support(*x.args)[1] - k) if standard.kind == "finite" else ONE
+        )
+        chance = choose(is_inside, formula(standard, "density", rational(k), shape=x.args), ZERO)
+        return chance * substitute([value], {x: k})[0]
 
     for factor, _ in monomial:
         if factor.op == "zero":  # it leaves one value, at which any other factor is known
@@ -310,15 +320,15 @@ def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
     # Past the last threshold the indicators are constant, so finitely many terms correct the plain moment.
     head = _values_up_to(x, [line for _, line in product.thresholds])
     tail = prod(signs(line.slope) <= TRUE_FOR[kind] for kind, line in product.thresholds)
-    correction = monomial_value(monomial) - x.value ** int(product.power) * exp(product.tilt * x.value) * tail
+    correction = monomial_value(monomial) - x.value**product.degree * exp(product.tilt * x.value) * tail
     return total(weighted(k, correction) for k in head) + (whole(None, 1) if tail else ZERO)
 
 
 def _values_up_to(x: Atom, thresholds: list[Line]) -> list[fmpq]:
-    """The values of a count up to the last of these lines' roots, which must be numbers."""
+    """The values of a draw of unknown size up to the last of these lines' roots, which must be numbers."""
     roots = [-shift * inverse(slope) for shift, slope in thresholds if type(slope) is not Poly]
     numbers = [root for root in roots if type(root) is not Poly]
-    if STANDARDS[x.op].kind != "count" or len(numbers) < len(thresholds) or max(numbers) > _LONGEST_HEAD:
+    if support_size(x) or len(numbers) < len(thresholds) or max(numbers) > _LONGEST_HEAD:
         raise NoRule
     last = int(max(numbers).floor())
     spend(max(last, 0) * (100 + last / 10))

@@ -82,7 +82,7 @@ def _finite_quantile(chances: dict[Scalar, Scalar], level: fmpq) -> Scalar:
             raise NoClosedForm("The quantile depends on parameters that have no value.")
         return possible.pop()
 
-    reached = ZERO
+    reached: Scalar = ZERO
     for value in sorted(chances, key=cmp_to_key(compare)):
         reached = total([reached, chances[value]])
         if compare(reached, level) >= 0:

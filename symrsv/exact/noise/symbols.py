@@ -80,7 +80,7 @@ class Mean(sympy.Expr):
 
     def flattened(self) -> tuple[sympy.Expr, list[Variable]]:
         """The innermost integrand, and the variables from the outermost in."""
-        variables = [Variable(*limit, is_discrete=isinstance(self, Sum)) for limit in self.limits[::-1]]
+        variables = [Variable(x, low, high, isinstance(self, Sum)) for x, low, high in self.limits[::-1]]
         factors = sympy.Mul.make_args(self.function)
         inner = [factor for factor in factors if isinstance(factor, Mean)]
         if len(inner) == 1:

@@ -93,8 +93,10 @@ def _candidates(parameter: Atom) -> list[fmpq]:
     low, high = (None if type(end) is float else as_rational(end) for end in ends)
     if low is not None and high is not None:
         values = [low + (high - low) * share for share in _FRACTIONS]
-    elif low is not None or high is not None:
-        values = [low + size if low is not None else high - size for size in _SIZES]
+    elif low is not None:
+        values = [low + size for size in _SIZES]
+    elif high is not None:
+        values = [high - size for size in _SIZES]
     else:
         values = [*_SIZES, *(-size for size in _SIZES)]
     if parameter.tag.assumption.integer:

@@ -30,8 +30,10 @@ class Arrays:
 
     def compare(self, relation: str) -> Callable[[Array, Array], Array]:
         if relation in ("==", "!="):  # numbers that are equal may be rounded differently
-            return lambda a, b: 1.0 * RELATIONS[relation](np.abs(a - b) <= 1e-15 * np.abs(a), True)
-        return lambda a, b: 1.0 * RELATIONS[relation](a, b)
+            return lambda a, b: np.asarray(
+                RELATIONS[relation](np.abs(a - b) <= 1e-15 * np.abs(a), True), float
+            )
+        return lambda a, b: np.asarray(RELATIONS[relation](a, b), float)
 
     def select(self, test: Array, then: Array, otherwise: Array) -> Array:
         return np.where(test, then, otherwise)

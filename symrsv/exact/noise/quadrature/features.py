@@ -54,7 +54,7 @@ def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
         yield part.exp, Effect.BEND
     elif isinstance(part, sympy.Min | sympy.Max):
         yield from ((left - right, Effect.BREAK) for left, right in combinations(part.args, 2))
-    elif part.is_Function and not part.is_Piecewise and (definition := of_class(type(part))):
+    elif part.is_Function and not part.is_Piecewise and (definition := of_class(part.func)):
         effect = Effect.BEND if definition.shape == "smooth" else Effect.BREAK
         yield from ((arg, effect) for arg in part.args)
         if definition.domain is None or definition.condition:

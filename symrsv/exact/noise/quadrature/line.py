@@ -79,7 +79,7 @@ def _by_trapezoids(
         else:
             return None
         reach.append(k - 1)
-    total, size = sum(values), sum(map(abs, values))
+    total, size = sum(values, arb(0)), sum(map(abs, values), arb(0))
     for level in range(5):
         spend(20 * sum(reach) * 2**level)
         before, step = total * step, step / 2

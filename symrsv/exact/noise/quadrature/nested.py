@@ -13,6 +13,7 @@ import numpy as np
 import sympy
 from flint import arb
 from numpy.polynomial import legendre
+from numpy.typing import NDArray
 
 from symrsv.core.budget import spend
 from symrsv.core.distributions.kernels import Array
@@ -63,9 +64,9 @@ def integrate_nested(body: sympy.Expr, variables: Sequence[Variable]) -> arb:
             if best.error <= accuracy * best.size:
                 continue
             before = nested.points
-            found = nested.run(accuracy * best.size)
+            found = nested.run(accuracy * float(best.size))
             if found.error > 100 * accuracy * found.size and nested.points < _MOST_POINTS / 2:
-                found = nested.run(accuracy * found.size)  # the rough pass had the size wrong
+                found = nested.run(accuracy * float(found.size))  # the rough pass had the size wrong
             best = (
                 found if not found.error > best.error or abs(found.value - best.value) > best.error else best
             )
@@ -149,7 +150,8 @@ class _Nested:
         for halvings in range(_MOST_HALVINGS + 1):
             failed, shares = [], np.zeros(len(rows))
             for first in range(0, len(rows), step):
-                at, start, stop = (part[first : first + step] for part in (rows, starts, stops))
+                chunk = slice(first, first + step)
+                at, start, stop = rows[chunk], starts[chunk], stops[chunk]
                 found, own, has_values = self._panels(
                     axis, [c[at] for c in outer], start, stop, importance[at]
                 )
@@ -157,8 +159,8 @@ class _Nested:
                     own < 1e-16 * found.size + found.error / 8
                 )
                 # An error that is small, and no smaller for halving, is the integrand's own rounding.
-                share = shares[first : first + step] = own / found.size
-                is_done |= (share < _ROUNDING) & (share > before[first : first + step] / 1.5)
+                share = shares[chunk] = own / found.size
+                is_done |= (share < _ROUNDING) & (share > before[chunk] / 1.5)
                 is_done |= halvings == _MOST_HALVINGS or self.points > _MOST_POINTS
                 for total, part in zip(totals, (found.value, found.error + own, found.size), strict=True):
                     total += np.bincount(at[is_done], part[is_done], len(importance))
@@ -174,7 +176,7 @@ class _Nested:
 
     def _panels(
         self, axis: Axis, outer: list[Array], start: Array, stop: Array, importance: Array
-    ) -> tuple[_Result, Array, Rows]:
+    ) -> tuple[_Result, Array, NDArray[np.bool_]]:
         """Each panel's result with the errors from inside, its own error, and whether it has any values."""
         rule, half = self.rule, (stop - start)[:, None] / 2
         x, stretch, mirror = axis.point(start[:, None] + half * (1 + rule.points), outer[::2])
@@ -188,7 +190,7 @@ class _Nested:
             # What overflowed is taken to be like its neighbours, so it matters unless they do not.
             is_finite = np.isfinite(values)
             values, sizes, errors = (np.where(is_finite, part, 0) for part in (values, sizes, errors))
-            has_values = is_finite.any(axis=1)
+            has_values &= is_finite.any(axis=1)
             unknown = np.where(is_finite[:, :-2].all(axis=1), 0, 10 * sizes.max(axis=1) / half[:, 0])
         own = np.abs(values @ rule.tests) @ np.ones(rule.tests.shape[1]) + unknown
         inner = np.broadcast_to(errors, values.shape) @ rule.weights
@@ -218,9 +220,8 @@ class _Nested:
                 if not len(live):
                     break
                 far = np.clip(edge[live] + way * length[live], low[live], high[live])
-                block = self._terms(
-                    outer, live, *(far, edge[live] - 1) if way < 0 else (edge[live] + 1, far), importance
-                )
+                first, last = (far, edge[live] - 1) if way < 0 else (edge[live] + 1, far)
+                block = self._terms(outer, live, first, last, importance)
                 totals[:, live] += block
                 edge[live], length[live] = far, 2 * length[live]
                 matters = (block[2] > 1e-17 * totals[2, live]) & (

@@ -79,7 +79,8 @@ class Program(Generic[Number]):
         if expr.is_Add or expr.is_Mul:
             # Taking the parts in the order of their variables keeps arrays small for as long as can be.
             parts = sorted(
-                expr.args, key=lambda arg: max(map(self._places.get, arg.free_symbols), default=-1)
+                expr.args,
+                key=lambda arg: max((self._places.get(x, -1) for x in arg.free_symbols), default=-1),
             )
             return reduce(lambda a, b: self._step(add if expr.is_Add else mul, a, b), map(place, parts))
         if expr.is_Pow:
@@ -107,7 +108,7 @@ class Program(Generic[Number]):
             return self._step(arithmetic.quantile(expr.args[0].name), *map(place, expr.args[1:]))
         if (inner := _softplus_of(expr)) is not None:
             return self._step(arithmetic.function(SOFTPLUS), place(inner))
-        if (definition := of_class(type(expr))) is None:
+        if (definition := of_class(expr.func)) is None:
             raise NotANumber
         return self._step(arithmetic.function(definition), *map(place, expr.args))
 
@@ -195,7 +196,7 @@ def suits_balls(body: sympy.Expr, variable: Variable) -> bool:
     """Whether every function has quick code on balls, and none has more jumps than can be listed."""
     for call in body.atoms(sympy.Function):
         if call.has(variable.symbol) and not isinstance(call, sympy.Piecewise):
-            definition = of_class(type(call))
+            definition = of_class(call.func)
             if definition is None or definition.enclosure is None:
                 return False
             if not variable.is_discrete and isinstance(

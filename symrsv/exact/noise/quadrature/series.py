@@ -42,7 +42,7 @@ def sum_series(body: sympy.Expr, variable: Variable) -> arb:
 
 
 def _whole(x: arb) -> int:
-    return int(x.mid().floor().unique_fmpz())
+    return int(x.mid().floor().fmpz())
 
 
 def _stride(top: arb, weight: Function, span: Range) -> int:
