@@ -22,12 +22,14 @@ def ancestors_first(
             trail[target] = iter(parents.get(target, ()))
         while trail:
             node = next(reversed(trail))
-            parent = next((parent for parent in trail[node] if parent not in done), None)
-            if parent is None:
-                done[trail.popitem()[0]] = None
-            elif parent in trail:
-                walked = list(trail)
-                raise on_cycle([parent, *walked[walked.index(parent) :][::-1]])
+            for parent in trail[node]:
+                if parent in trail:
+                    walked = list(trail)
+                    raise on_cycle([parent, *walked[walked.index(parent) :][::-1]])
+                if parent not in done and parent in parents:
+                    trail[parent] = iter(parents[parent])
+                    break
+                done[parent] = None
             else:
-                trail[parent] = iter(parents.get(parent, ()))
+                done[trail.popitem()[0]] = None
     return list(done)

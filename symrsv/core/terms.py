@@ -123,6 +123,8 @@ def apply(op: str, *args: Term) -> Term:
     """An `Apply`, or its value where it is plain arithmetic on numbers."""
     if op in ("+", "*") and len(args) == 1:
         return args[0]
+    if args and type(args[-1]) is not fmpq:
+        return Apply(op, args)
     numbers = [arg for arg in args if type(arg) is fmpq]
     if len(numbers) == len(args):
         match op, numbers:

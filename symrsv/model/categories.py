@@ -10,7 +10,7 @@ from symrsv.model.statements import Statements
 def categorical_names(statements: Statements) -> frozenset[str]:
     """The names whose values are categories. Mixing a category with numbers is an error."""
     definitions = statements.definitions
-    if not any(type(part) is Label for term in definitions.values() for part in walk(term)):
+    if not any(Label in map(type, walk(term)) for term in definitions.values()):
         return frozenset()
     text, number = object(), object()
 

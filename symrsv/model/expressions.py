@@ -127,7 +127,9 @@ class ExpressionParser:
 
     def expression(self, weakest: int = IF) -> Term:
         """An expression whose operators bind at least as strongly as ``weakest``."""
-        self.descend()
+        self.depth += 1  # This is `descend`, written out, since every operand passes here.
+        if self.depth > MAX_DEPTH:
+            raise too_deep()
         term = self._operand(weakest)
         while (strength := _STRENGTH.get(self.tokens[self.position].kind, -1)) >= weakest:
             if strength == IF:
@@ -166,9 +168,10 @@ class ExpressionParser:
         token = self.tokens[self.position]
         self.position += 1
         match token.kind:
-            case "name" if self.accept("("):
-                return self._call(token)
             case "name":
+                if self.tokens[self.position].kind == "(":
+                    self.position += 1
+                    return self._call(token)
                 self.offsets.setdefault(token.text, token.offset)
                 if self._open_counts:
                     self.counted.add(token.text)
@@ -202,8 +205,9 @@ class ExpressionParser:
 
     def name_or_member(self, name: Token) -> Name | Member:
         """The name that was just taken, with any indices that follow it."""
-        if not self.accept("["):
+        if self.tokens[self.position].kind != "[":
             return self._names.get(name.text) or self._names.setdefault(name.text, Name(name.text))
+        self.position += 1
         self.is_template = True
         indices = [self._count()]
         while self.accept(","):

@@ -73,7 +73,7 @@ def tokenize(source: Source) -> Iterator[list[Token]]:
     open_brackets: list[int] = []
     awaits_dots = False
     for match in _TOKEN.finditer(source.text):
-        kind = str(match.lastgroup)
+        kind = match.lastgroup or "other"
         text, offset = match[kind], match.start(kind)
         if kind == "name":
             if text in KEYWORDS:
@@ -114,7 +114,7 @@ def tokenize(source: Source) -> Iterator[list[Token]]:
         elif kind == "other":
             advice = _ADVICE.get(text, "Remove it, or put backticks around the name that holds it.")
             raise source.error(f"Unexpected character {text!r}. {advice}", offset)
-        tokens.append(Token(kind, text, offset))
+        tokens.append(tuple.__new__(Token, (kind, text, offset)))  # It takes half the time of Token(...).
     if open_brackets:
         raise source.error("This bracket is never closed. Add its partner.", open_brackets[-1])
     yield [*tokens, Token("end", "", len(source.text))]
