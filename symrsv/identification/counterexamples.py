@@ -7,7 +7,8 @@ from symrsv.errors import TooLarge
 from symrsv.graphs.confounding import Confounding
 from symrsv.graphs.equivalence import mag_of, oriented, visible_children
 from symrsv.graphs.structure import Structure, closure, mask_of, members
-from symrsv.identification.algorithms import Derivation, Query, derive
+from symrsv.identification.algorithms import Derivation, derive
+from symrsv.identification.exchange import Query
 
 # The search's budget, in nodes summed over the diagrams that it tries.
 MAX_WORK = 500_000

@@ -1,12 +1,17 @@
-"""The value of a formula in P on a joint distribution."""
+"""The value of a formula in P on a joint distribution.
+
+Each part of the formula becomes a *grid*: an array with one axis for each variable that it leaves free. In
+``Sum[Z](P(Y | X,Z)*P(Z))`` at one X and one Y, both factors are grids over the states of Z that occur, and
+the sum multiplies them and adds up that axis. A conditional on an event with no probability marks its cells
+with a *fault*. A factor of 0 clears a fault, and one that is left at the end is reported with its event.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import sympy
@@ -14,7 +19,7 @@ import sympy
 from symrsv.errors import UndefinedValue
 from symrsv.graphs.listing import quoted
 from symrsv.identification.grids import Axis, Grid, grid_axes, product, sum_of_product
-from symrsv.identification.rows import Rows
+from symrsv.identification.rows import Rows, State
 from symrsv.identification.terms import Bound, Event, P, Sum
 
 _MAX_IDLE_TRIES = 200
@@ -28,8 +33,8 @@ Scope = Mapping[sympy.Symbol, Axis]
 def tabulate(
     expression: sympy.Expr,
     joint: Rows,
-    states: Mapping[sympy.Symbol, Sequence[Any]],
-    scores: Sequence[Any] = (),
+    states: Mapping[sympy.Symbol, Sequence[State]],
+    scores: Sequence[float | sympy.Expr] = (),
 ) -> np.ndarray:
     """A formula's values, with an axis for each symbol that has several states, then one for the copies.
 
@@ -49,7 +54,7 @@ def tabulate(
 
 
 class _Evaluator:
-    def __init__(self, joint: Rows, scores: Sequence[Any]) -> None:
+    def __init__(self, joint: Rows, scores: Sequence[float | sympy.Expr]) -> None:
         self.joint, self.scores = joint, scores
         self.copies = Axis((), joint.copies, sys.maxsize)
         self.axis_numbers = itertools.count()
@@ -98,7 +103,7 @@ class _Evaluator:
         """One variable's code at each place of a summed axis."""
         return self.joint.codes[name][self.joint.cells(axis.names).rows]
 
-    def array(self, values: Any) -> np.ndarray:
+    def array(self, values: object) -> np.ndarray:
         return np.array(values, dtype=self.joint.weights.dtype)
 
     def grid(self, expression: sympy.Expr, scope: Scope) -> Grid:
@@ -169,7 +174,7 @@ class _Evaluator:
 
     def summed_axes(self, total: Sum) -> dict[Bound, Axis]:
         """Variables that always appear together share an axis, of the combinations that occur."""
-        places: dict[sympy.Basic, set[Any]] = {symbol: set() for symbol in total.bound_symbols}
+        places: dict[sympy.Basic, set[Hashable]] = {symbol: set() for symbol in total.bound_symbols}
         walk = sympy.preorder_traversal(total.body)
         for part in walk:
             if isinstance(part, P | sympy.Tuple):
@@ -180,7 +185,7 @@ class _Evaluator:
                         places.get(event.value, set()).add((part, side))
             elif part in places:  # The variable as a number, which needs an axis of its own.
                 places[part].add(part)
-        groups: dict[frozenset[Any], list[Event]] = {}
+        groups: dict[frozenset[Hashable], list[Event]] = {}
         for event in total.args[1]:
             groups.setdefault(frozenset(places[event.value]), []).append(event)
         axes: dict[Bound, Axis] = {}

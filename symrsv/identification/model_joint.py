@@ -21,8 +21,9 @@ from symrsv.exact.compiler import Undefined
 from symrsv.exact.evaluator import Evaluator
 from symrsv.identification.joint import Joint
 from symrsv.identification.rows import Rows, State
-from symrsv.model.model import Key, Model
-from symrsv.model.question import Values, ask_for_nodes
+from symrsv.model.call import Key, Values
+from symrsv.model.model import Model
+from symrsv.model.question import ask_for_nodes
 
 MAX_ROWS = 100_000
 

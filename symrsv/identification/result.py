@@ -14,10 +14,11 @@ from symrsv.graphs.base import Names
 from symrsv.graphs.graph import Graph, distinct_sets
 from symrsv.graphs.kinds import Diagram
 from symrsv.graphs.listing import name_of, quoted
-from symrsv.identification.algorithms import Derivation, Query, derive
+from symrsv.identification.algorithms import Derivation, derive
 from symrsv.identification.counterexamples import counterexample
 from symrsv.identification.estimands import Algebra, Product, free_in
 from symrsv.identification.evaluation import tabulate
+from symrsv.identification.exchange import Query
 from symrsv.identification.formulas import effect_formula
 from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.notation import Notation

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
+from sympy.printing.printer import Printer
 
 from symrsv.core.latex import latex_words
 from symrsv.graphs.graph import Graph
 from symrsv.graphs.listing import edge_text
 from symrsv.graphs.structure import closure, members
-from symrsv.identification.algorithms import Derivation, Query
+from symrsv.identification.algorithms import Derivation
 from symrsv.identification.estimands import Algebra, free_in
+from symrsv.identification.exchange import Query
 from symrsv.identification.formulas import q_formula
 from symrsv.identification.notation import Notation
 from symrsv.identification.terms import P, Q, QConditional, Term
@@ -33,15 +34,15 @@ class Effect(sympy.Expr):
     def of(cls, notation: Notation, query: Query) -> Effect:
         return cls(*map(notation.events, query))
 
-    def _written(self, printer: Any, comma: str, bar: str, do: str) -> str:
+    def _written(self, printer: Printer, comma: str, bar: str, do: str) -> str:
         treatment, outcome, given = (comma.join(map(printer._print, part)) for part in self.args)
         condition = ", ".join(filter(None, [treatment and f"{do}({treatment})", given]))
         return f"P({outcome}{condition and bar}{condition})"
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return self._written(printer, ",", " | ", "do")
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Printer) -> str:
         return self._written(printer, ", ", r" \mid ", r"\mathrm{do}")
 
 

@@ -8,22 +8,26 @@ no ordinary symbol; substitution therefore never reaches into a sum or is captur
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import sympy
 from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.pretty.stringpict import prettyForm
+from sympy.printing.printer import Printer
 
 from symrsv.core.latex import latex_name
 from symrsv.graphs.base import name_list, natural_key
 from symrsv.graphs.listing import name_of, quoted
 
+Variables: TypeAlias = "str | sympy.Symbol | Iterable[str | sympy.Basic]"
+"""One variable or several. A mapping also gives each a value."""
+
 
 class Bound(sympy.Symbol):
     """The value of a summed variable. Its name is the variable's, with primes where that one is taken."""
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return quoted(self.name)
 
     def _latex(self, printer: LatexPrinter) -> str:
@@ -33,7 +37,7 @@ class Bound(sympy.Symbol):
 class Event(sympy.Basic):
     """A variable at a value."""
 
-    def __new__(cls, name: str | Str, value: Any = None) -> Event:
+    def __new__(cls, name: str | Str, value: object = None) -> Event:
         name = Str(name) if isinstance(name, str) else name
         if value is None:
             value = sympy.Symbol(name.name)
@@ -55,7 +59,7 @@ class Event(sympy.Basic):
             return self.value.name[len(self.name) :]
         return None
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         if self._primes is not None:
             return quoted(self.name) + self._primes
         value = repr(self.value.name) if isinstance(self.value, Str) else printer._print(self.value)
@@ -69,7 +73,7 @@ class Event(sympy.Basic):
         return f"{latex_name(self.name)}{{=}}{value}"
 
 
-def events(variables: Any) -> sympy.Tuple:
+def events(variables: Variables) -> sympy.Tuple:
     """The events meant by a name, several names, or a mapping from names to values."""
     if isinstance(variables, sympy.Tuple) and not any(item.is_Symbol for item in variables):
         return variables
@@ -80,7 +84,7 @@ def events(variables: Any) -> sympy.Tuple:
     return sympy.Tuple(*sorted(found, key=lambda event: natural_key(event.name)))
 
 
-def _listed(printer: Any, items: Iterable[Event], separator: str) -> str:
+def _listed(printer: Printer, items: Iterable[Event], separator: str) -> str:
     return separator.join(printer._print(item) for item in items)
 
 
@@ -88,7 +92,7 @@ class _Factor(sympy.Expr):
     is_commutative = True
     is_number = False
 
-    def _pretty(self, printer: Any) -> prettyForm:
+    def _pretty(self, printer: Printer) -> prettyForm:
         return prettyForm(str(self))
 
     def _eval_evalf(self, precision: int) -> _Factor:
@@ -100,7 +104,7 @@ class Term(_Factor):
 
     letter: str
 
-    def __new__(cls, variables: Any, given: Any = ()) -> Self:
+    def __new__(cls, variables: Variables, given: Variables = ()) -> Self:
         return super().__new__(cls, events(variables), events(given))
 
     @property
@@ -113,12 +117,12 @@ class Term(_Factor):
         """The names after the bar."""
         return [event.name for event in self.args[1]]
 
-    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+    def sort_key(self, order: str | None = None) -> tuple[object, ...]:
         # Longer terms print first, as in P(Y | X,Z)*P(Z).
         key = (-len(self.args[0]) - len(self.args[1]), tuple(self.variables), tuple(self.given), str(self))
         return (4, 0, "Term"), (1, key), sympy.S.One.sort_key(), sympy.S.One
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"{self.letter}({' | '.join(_listed(printer, part, ',') for part in self.args if part)})"
 
     def _latex(self, printer: LatexPrinter) -> str:
@@ -161,15 +165,15 @@ class Q(Term):
     Q[A,B]
     """
 
-    def __new__(cls, *variables: Any) -> Q:
+    def __new__(cls, *variables: Variables) -> Q:
         # SymPy rebuilds a term from its arguments: the events, and an empty condition.
         whole = len(variables) == 1 or (variables and isinstance(variables[0], sympy.Tuple))
         return super().__new__(cls, variables[0] if whole else variables)
 
-    def __class_getitem__(cls, variables: Any) -> Q:
+    def __class_getitem__(cls, variables: Variables) -> Q:
         return cls(variables)
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"Q[{_listed(printer, self.args[0], ',')}]"
 
     def _latex(self, printer: LatexPrinter) -> str:
@@ -197,11 +201,11 @@ class Sum(_Factor):
     def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> Sum | None:
         return self if old in self.bound_symbols else None
 
-    def sort_key(self, order: Any = None) -> tuple[Any, ...]:
+    def sort_key(self, order: str | None = None) -> tuple[object, ...]:
         key = (tuple(event.name for event in self.args[1]), self.body.sort_key(order))
         return (6, 0, "Sum"), (1, key), sympy.S.One.sort_key(), sympy.S.One
 
-    def _sympystr(self, printer: Any) -> str:
+    def _sympystr(self, printer: Printer) -> str:
         return f"Sum[{_listed(printer, self.args[1], ',')}]({printer._print(self.body)})"
 
     def _latex(self, printer: LatexPrinter) -> str:

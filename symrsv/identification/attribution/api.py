@@ -12,7 +12,8 @@ from symrsv.identification.attribution.plan import Mean, Plan
 from symrsv.identification.change import Change, Side, pointing_to_fit
 from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.rows import Rows, State
-from symrsv.model.flow import Flow, Intervals, StandardErrors, Value
+from symrsv.model.edge_values import Intervals, StandardErrors, Value
+from symrsv.model.flow import Flow
 
 MAX_RESAMPLES = 20_000
 

@@ -15,7 +15,7 @@ from symrsv.errors import TooLarge
 from symrsv.graphs.listing import quoted
 from symrsv.identification.attribution.plan import Mean, Plan
 from symrsv.identification.rows import Cells, Rows
-from symrsv.model.flow import Z_95
+from symrsv.model.edge_values import Z_95
 
 # Rows are dealt at random into blocks that share a weight, so that a resample need not visit each row.
 _BLOCKS = 2_000

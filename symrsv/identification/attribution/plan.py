@@ -1,4 +1,10 @@
-"""Which values a graph identifies, and how each follows from a distribution."""
+"""Which values a graph identifies, and how each follows from a distribution.
+
+Take ``X -> M -> Y; X -> Y``. The source X plays a game among its two edges. A coalition's worth is the mean
+of Y when those edges carry X's new value and the others its old one, and each worth is a formula in P. That
+gives X -> M and X -> Y. M has one child, so by conservation M -> Y carries all that flows into M. Had M two
+children, no data would show how it splits its flow, and the plan would record that reason instead.
+"""
 
 import itertools
 from collections.abc import Mapping

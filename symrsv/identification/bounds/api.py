@@ -25,7 +25,7 @@ from symrsv.identification.bounds.setting import Declared, Setting, declared_sta
 from symrsv.identification.change import Change, Side, pointing_to_fit
 from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.rows import Rows, State
-from symrsv.model.flow import Value
+from symrsv.model.edge_values import Value
 
 Result = TypeVar("Result")
 

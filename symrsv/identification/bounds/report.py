@@ -6,7 +6,7 @@ import sympy
 
 from symrsv.core.table import Table, Tabular
 from symrsv.identification.typesetting import equation_rows, note_rows
-from symrsv.model.flow import EdgeValues, Value
+from symrsv.model.edge_values import EdgeValues, Value
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
