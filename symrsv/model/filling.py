@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from symrsv.core.budget import watched
 from symrsv.core.terms import (
     BRANCHING,
     ZERO,
@@ -25,7 +26,7 @@ from symrsv.model.steps import as_steps
 def fill_equations(nodes: Collection[str], bindings: Bindings) -> dict[str, Term]:
     """The equations of ``nodes``, parents first."""
     filler, slots = _Filler(bindings), 0
-    for node, term in bindings.model.terms.items():
+    for node, term in watched(bindings.model.terms.items()):
         if node in nodes:
             slots += _count_draws(term)
             filler.filled[node] = filler.fill(term, slots - 1)[0]
