@@ -3,8 +3,8 @@
 The mediation study has the shape of the framing experiment of Brader, Valentino and Suhay (2008): 265 rows,
 a normal mediator, a probit outcome with an interaction, and four covariates, two of them text. statsmodels'
 ``Mediation`` is timed on 50 resamples, and scaled to 1,000. The change is in a shop of 7 nodes and 8 edges,
-with the default products; DoWhy's ``distribution_change`` has linear mechanisms and gives no intervals. Memory
-is the peak that Python and NumPy allocate during the call.
+with the default products; DoWhy's ``distribution_change`` has linear mechanisms and gives no intervals.
+Memory is the peak that Python and NumPy allocate during the call.
 """
 
 import logging

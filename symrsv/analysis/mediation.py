@@ -67,8 +67,8 @@ Sums = dict[str, Mapping[frozenset[Edge], fmpq]]
 class Mediation(Tabular):
     """The rows of a mediation table, by name: ``table["pure direct"]``.
 
-    For a fitted model, ``stderr``, ``interval`` and ``draws`` have the same keys. For a written one the values
-    are exact, and those are None.
+    For a fitted model, ``stderr``, ``interval`` and ``draws`` have the same keys. For a written one the
+    values are exact, and those are None.
 
     Examples
     --------
@@ -114,7 +114,7 @@ class Mediation(Tabular):
         value = self.values[row]
         cells: dict[str, object] = {"" if rounded else "effect": row, "value": value}
         error = None if self.stderr is None else self.stderr[row]
-        ends = () if self.interval is None else self.interval[row]
+        ends = [] if self.interval is None else [*self.interval[row]]
         if error is not None and rounded:
             # A ratio's error can be huge, but its first digits are still what a paper reports.
             scale = min(error, 0.5) if row == _PROPORTION else error
@@ -235,8 +235,8 @@ class _Call:
         self.outline = question.outline
         if len(changing := contrasts.changing(self.outline)) > 1:
             raise NotApplicable(
-                f"A mediation table is that of one source. Change only one of {listed(changing)}, and give the "
-                "others the same value in the background and the foreground."
+                f"A mediation table is that of one source. Change only one of {listed(changing)}, and give "
+                "the others the same value in the background and the foreground."
             )
         self.source = _source(question, None)
         self.held = contrasts.between(self.outline, self.source)
@@ -256,8 +256,8 @@ class _Call:
         wanted = [name for node in self.held for name in members.get(node, [node])]
         if set(at) != set(wanted):
             raise ModelError(
-                f"at must give a value to each mediator, and to nothing else: {listed(wanted) or 'there is none'}. "
-                "To hold fewer nodes, name them in mediators=."
+                "at must give a value to each mediator, and to nothing else: "
+                f"{listed(wanted) or 'there is none'}. To hold fewer nodes, name them in mediators=."
             )
         old, new = (
             self.change if self.change != (None, None) else (self.model.background, self.model.foreground)
@@ -293,7 +293,7 @@ def _resampled(call: _Call, resamples: int, seed: int, executor: Executor | None
         studies.append(vetted_study(record, background, foreground, setting))
         return studies[-1].question
 
-    parts, blocks, rows = [], [], []
+    parts, blocks, rows = [], [], list[str]()
     for question, sums in call.parts(asked):
         worlds = list(dict.fromkeys([frozenset(), *(world for row in sums.values() for world in row)]))
         parts.append((studies[-1], studies[-1].means(question.problem, worlds)))
@@ -317,11 +317,8 @@ def _resampled(call: _Call, resamples: int, seed: int, executor: Executor | None
         found.values[share], found.draws[share] = (
             cells[indirect] / cells[total] for cells in (found.values, found.draws)
         )
-        values, *errors = (
-            dict(zip(call.rows, cells, strict=True))
-            for cells in (found.values.tolist(), found.errors, found.intervals, found.draws)
-        )
-    low, high = found.intervals[total]
+        errors, intervals = found.errors, found.intervals
+    low, high = intervals[total]
     if low < 0 < high:
         notes.append("The total's interval holds 0, so the proportion mediated is unstable.")
     method = "sampling" if any(means.is_sampled for _, means in parts) else ""
@@ -331,4 +328,13 @@ def _resampled(call: _Call, resamples: int, seed: int, executor: Executor | None
         *notes,
         *mark_notes([ASSUMED] * len(zeros)),
     ]
-    return Mediation(values, call.source, tuple(call.held), call.outline, *errors, notes=tuple(notes))
+    return Mediation(
+        dict(zip(call.rows, found.values.tolist(), strict=True)),
+        call.source,
+        tuple(call.held),
+        call.outline,
+        stderr=dict(zip(call.rows, errors, strict=True)),
+        interval=dict(zip(call.rows, intervals, strict=True)),
+        draws=dict(zip(call.rows, found.draws, strict=True)),
+        notes=tuple(notes),
+    )

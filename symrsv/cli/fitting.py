@@ -83,7 +83,8 @@ def read_table(
         found = sorted(map(str, frame[name].dropna().unique())) if name in frame else []
         if not found or len(set(levels)) < len(levels) or not set(frame[name].dropna()) <= set(levels):
             raise ModelError(
-                f"--order must list each level of a text column once. {name} has: {', '.join(found[:20]) or 'none'}."
+                f"--order must list each level of a text column once. {name} has: "
+                f"{', '.join(found[:20]) or 'none'}."
             )
         frame[name] = pd.Categorical(frame[name], levels, ordered=True)
     return frame

@@ -14,7 +14,7 @@ import numpy as np
 
 from symrsv.core.budget import DEFAULT_SECONDS, Budget
 from symrsv.core.names import name_of
-from symrsv.errors import ModelError
+from symrsv.errors import ModelError, TooLarge
 from symrsv.fitting.exact_values import ExactValues
 from symrsv.fitting.record import Record, weighted
 from symrsv.fitting.resampling import (
@@ -32,6 +32,8 @@ from symrsv.model.call import Setting, Values, takes_call
 from symrsv.model.flow import Flow
 from symrsv.model.model import Model
 from symrsv.numeric.quadrature import Means
+
+_LONGEST_SECONDS = 600
 
 
 @takes_call()
@@ -76,8 +78,14 @@ def bootstrap(
     study = vetted_study(record, background, foreground, setting)
     problem = study.question.problem
     if problem.evidence or not isinstance(problem.functional, str) or study.unknown:
-        with Budget(DEFAULT_SECONDS):
+        with Budget(DEFAULT_SECONDS) as budget:
             exact = ExactValues(model, background, foreground, record.with_weights(setting))
+            if (seconds := budget.share_used * budget.seconds * resamples) > _LONGEST_SECONDS:
+                raise TooLarge(
+                    f"This flow is solved exactly for each resample, which would take about {seconds:,.0f} "
+                    "s. Give the covariates values in params=, ask for fewer resamples, or use "
+                    "`delta_method`."
+                )
         changes, notes = resample(_ExactRefitting(record, study, exact), resamples, seed, executor)
         values, numerical, levels, method = exact.values, 0 * exact.values, exact.levels, exact.flow.method
     else:

@@ -126,8 +126,8 @@ def explain_change(
     )
     study.laws, study.centre = switching.laws, switching.batch([record.centre for record in records])
     means, layout = study.means(), flow_layout(question)
-    observed = [_observed(specification, rows, name, state) for rows in tables.values()]
-    job = _Refitting(switching, means, None if observed[0] is None or observed[1] is None else observed)
+    old, new = (_observed(specification, rows, name, state) for rows in tables.values())
+    job = _Refitting(switching, means, None if old is None or new is None else [old, new])
     changes, notes = resample(job, resamples, seed, executor)
 
     *values, level = (layout @ means.values).tolist()
@@ -199,8 +199,8 @@ def _observed(spec: Specification, rows: Rows, outcome: str, state: str | float 
 
 def _one_table_only(name: str, level: str | float, side: str) -> ModelError:
     return ModelError(
-        f"{name} is {level_text(level)} only in the table {side}, so the other table's equations say nothing of "
-        "such rows. Merge that level with another, or drop its rows."
+        f"{name} is {level_text(level)} only in the table {side}, so the other table's equations say nothing "
+        "of such rows. Merge that level with another, or drop its rows."
     )
 
 

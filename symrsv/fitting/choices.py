@@ -37,10 +37,12 @@ def choose_families(spec: Specification, given: object, frame: pd.DataFrame) -> 
     for node, family in named.items():
         if node not in spec.fitted:
             raise ModelError(
-                f"families names {node}, which gets no regression.{suggestion(node, spec.fitted)} Those that do "
-                f"are: {listed(spec.fitted)}."
+                f"families names {node}, which gets no regression.{suggestion(node, spec.fitted)} Those that "
+                f"do are: {listed(spec.fitted)}."
             )
-        if isinstance(family, type) or not (hasattr(family, "predict") or str(family) in FAMILIES):
+        if isinstance(family, type) or not (
+            (hasattr(family, "fit") and hasattr(family, "predict")) or str(family) in FAMILIES
+        ):
             raise ModelError(
                 f"{family!r} is no family for {node}.{suggestion(str(family), FAMILIES)} Use one of "
                 f"{', '.join(FAMILIES)}, or a scikit-learn regressor such as RandomForestRegressor()."

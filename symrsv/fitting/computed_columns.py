@@ -42,8 +42,8 @@ def check_held_columns(frame: pd.DataFrame, moving: Collection[str], held: Seque
 def _refusal(name: str, origin: str, example: str) -> ModelError:
     return ModelError(
         f"The column {name} is a function of {origin} in every row, but the model would hold it still during "
-        f"the change. In place of the column, write its formula as a term, such as {example}. To hold it still "
-        "on purpose, give it a value in params=."
+        f"the change. In place of the column, write its formula as a term, such as {example}. To hold it "
+        "still on purpose, give it a value in params=."
     )
 
 
@@ -109,8 +109,8 @@ def check_sibling_dummies(frame: pd.DataFrame, source: str, held: Sequence[str])
         if _is_dummy(cells) and not cells @ switch and cells.sum() * switch.mean() >= _FEWEST_ROWS:
             raise ModelError(
                 f"{source} and {name} are never both 1, so they are dummies of one category, but the model "
-                f"would hold {name} at 1 in some rows while {source} is 1. Fit the category as one column, or "
-                f"give params={{{name!r}: 0}}."
+                f"would hold {name} at 1 in some rows while {source} is 1. Fit the category as one column, "
+                f"or give params={{{name!r}: 0}}."
             )
 
 

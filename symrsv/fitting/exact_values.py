@@ -13,7 +13,7 @@ from symrsv.errors import ModelError
 from symrsv.exact.api import solve
 from symrsv.fitting.study import without_values
 from symrsv.model.call import Setting, Values
-from symrsv.model.flow import Flow
+from symrsv.model.flow import Flow, Value
 from symrsv.model.model import Model
 from symrsv.model.question import ask
 
@@ -49,7 +49,7 @@ class ExactValues:
         return solve(ask(*self.call, **setting), self.solver)
 
     @property
-    def levels(self) -> list[object]:
+    def levels(self) -> list[Value]:
         """The outcome before and after, which may hold parameters that its change does not."""
         held = self.flow.unwritten
         floats = as_float(held.before), as_float(held.after)

@@ -30,6 +30,9 @@ from symrsv.model.model import Model
 
 Families = Mapping[Key, str | Regressor]
 
+_NEARLY = 1e-6
+"""A covariance holds the square of this share of a column, so less leaves it too few digits."""
+
 
 @checks_keywords
 def fit(
@@ -43,7 +46,7 @@ def fit(
     missing: str = "raise",
     outcome: Key | None = None,
 ) -> Model:
-    """A model with one regression for each node that has parents, which carries the rows that it was fitted to.
+    """A model with one regression for each node that has parents. It carries the fitted rows.
 
     Parameters
     ----------
@@ -56,7 +59,7 @@ def fit(
     families : mapping, optional
         For a node, one of "normal", "empirical", "lognormal", "gamma", "logit", "probit", "poisson",
         "negative-binomial", "ordinal" and "multinomial", or a scikit-learn regressor. By default a node with
-        two states is a logit, other text is multinomial, an ordered categorical is ordinal, and the rest normal.
+        two states is a logit, an ordered categorical ordinal, other text multinomial, and the rest normal.
     terms : {"auto", "linear"}, default "auto"
         Whether the equations of a graph get products of two parents, as far as the rows allow.
     weights : str, optional
@@ -111,8 +114,8 @@ def fit_tables(spec: Specification, tables: Mapping[str, Rows], families: object
     for block in blocks:
         if others := [node for node in block if chosen.get(node) not in ("normal", "lognormal")]:
             raise NotApplicable(
-                f"The noise of {listed(block)} is correlated, which needs normal or lognormal regressions, and "
-                f"{others[0]} is not one. Change its family, or put an edge in place of the link."
+                f"The noise of {listed(block)} is correlated, which needs normal or lognormal regressions, "
+                f"and {others[0]} is not one. Change its family, or put an edge in place of the link."
             )
     for what, rows in tables.items():
         _check_variation(spec, rows.frame, what)
@@ -144,8 +147,8 @@ def _check_variation(spec: Specification, frame: pd.DataFrame, what: str) -> Non
             cells = frame[name].array
             if (cells == cells[0]).all():
                 raise ModelError(
-                    f"The column {name} is constant in {what}, so the fit of {node} can learn nothing from it. "
-                    "Remove it, or use rows in which it varies."
+                    f"The column {name} is constant in {what}, so the fit of {node} can learn nothing from "
+                    "it. Remove it, or use rows in which it varies."
                 )
 
 
@@ -162,6 +165,10 @@ def _regression(node: str, formula: Formula, family: str | Regressor, rows: Rows
         formula = Formula([(), *filter(None, formula.products)], formula.offsets)
     design, offset = build_design(formula, reader)
     _check_design(reader, [*design.names, "the offset"], design.matrix, offset and offset.values)
+    if rows.clusters is not None and (count := rows.clusters.max() + 1) <= len(design.names):
+        raise reader.error(
+            f"{count} clusters cannot give errors for {len(design.names)} coefficients. Use smaller ones"
+        )
     if offset and name in ("multinomial", "regressor"):
         raise reader.error(f"A {name} fit takes no offset. Make it an ordinary term")
     regression = Regression(
@@ -199,7 +206,12 @@ def _check_design(
         raise reader.error(
             f"There are {len(matrix)} rows for {matrix.shape[1]} coefficients. Use fewer terms"
         )
-    if (place := first_collinear(matrix)) is not None:
+    if (place := first_collinear(matrix, _NEARLY)) is not None:
+        if first_collinear(matrix) is None:
+            raise reader.error(
+                f"{names[place]} is so nearly collinear with other terms that the errors would be lost in "
+                "rounding. Centre its columns, with center(...)"
+            )
         earlier, column = matrix[:, :place], matrix[:, place]
         parts = abs(np.linalg.lstsq(earlier, column, rcond=None)[0]) * np.linalg.norm(earlier, axis=0)
         others = [
@@ -239,7 +251,8 @@ def _read_response(regression: Regression, reader: FormulaReader) -> None:
         if family in families and not is_valid.all():
             place = is_valid.argmin()
             raise reader.error(
-                f"{node} is {values[place]:g} in row {column.index[place]}, but a {family} value must be {need}. "
+                f"{node} is {values[place]:g} in row {column.index[place]}, but a {family} value must be "
+                f"{need}. "
                 'Correct it, or use "empirical"'
             )
     regression.response = np.log(values) if family == "lognormal" else values

@@ -15,6 +15,7 @@ import pandas as pd
 
 from symrsv.core.inputs import listed, optional_module
 from symrsv.core.names import PLAIN_NAME
+from symrsv.core.terms import Apply, is_logical
 from symrsv.errors import ModelError, TooLarge
 from symrsv.formats.models.design_matrix import (
     Column,
@@ -48,7 +49,9 @@ def parse_formula(text: str, whole: str) -> Formula:
     parser = _Parser(text, whole)
     products = parser.sum([()], 0)
     if parser.tokens:
-        raise parser.error(f"Expected +, -, * or : before {parser.tokens[-1]}")
+        raise parser.error(
+            f"Expected +, -, *, / or : before {parser.tokens[-1]}. Put arithmetic inside I(...)"
+        )
     offsets = [product[0] for product in products if len(product) == 1 and product[0].startswith("offset(")]
     products = [product for product in products if not any((offset,) == product for offset in offsets)]
     if any(factor.startswith("offset(") for product in products for factor in product):
@@ -74,22 +77,25 @@ class _Parser:
     def sum(self, products: list[Product], depth: int) -> list[Product]:
         if depth > _MAX_DEPTH:
             raise TooLarge(f"A formula has brackets more than {_MAX_DEPTH} deep. Write out its terms.")
-        sign = self.takes("-", "+") or "+"
+        sign: str | None = self.takes("-", "+") or "+"
         while sign:
             if number := self.takes("0", "1"):
-                adds, terms = (sign == "+") == (number == "1"), [()]
+                adds, terms = (sign == "+") == (number == "1"), list[Product]([()])
             else:
                 adds, terms = sign == "+", self.product(depth)
-            removed = set() if adds else set(map(frozenset, terms))
+            removed: set[frozenset[str]] = set() if adds else set(map(frozenset, terms))
             products = _distinct(term for term in [*products, *terms] if frozenset(term) not in removed)
             sign = self.takes("+", "-")
         return products
 
     def product(self, depth: int) -> list[Product]:
         products = self.interaction(depth)
-        while self.takes("*"):
+        while sign := self.takes("*", "/"):
             others = self.interaction(depth)
-            products = _distinct([*products, *others, *_crossed(products, others)])
+            if sign == "/":  # a/b is a + a:b.
+                products = _distinct([*products, *_crossed([sum(products, ())], others)])
+            else:
+                products = _distinct([*products, *others, *_crossed(products, others)])
         return products
 
     def interaction(self, depth: int) -> list[Product]:
@@ -113,6 +119,8 @@ class _Parser:
     def atom(self, depth: int) -> list[Product]:
         if self.takes("("):
             products = self.sum([], depth + 1)
+            if self.takes("|"):
+                raise self.error("Random effects are not supported. For grouped rows, use cluster=")
             if not self.takes(")"):
                 raise self.error("A bracket is never closed. Add its partner")
             return products
@@ -205,6 +213,8 @@ class _Factor:
 def build_design(formula: Formula, reader: FormulaReader) -> tuple[Design, Column | None]:
     """The design matrix, and the offset if there is one."""
     patsy = optional_module("patsy", "fit")
+    if any("Intercept" in product for product in formula.products):
+        raise reader.error("A column is named Intercept, as the constant term is. Rename it")
     levels = {code: _levels(code, reader) for product in formula.products for code in product}
     sizes = (np.prod([float(len(levels[code] or "1")) for code in product]) for product in formula.products)
     if sum(sizes) > 2 * MAX_COLUMNS:
@@ -232,6 +242,8 @@ def build_design(formula: Formula, reader: FormulaReader) -> tuple[Design, Colum
 def _levels(code: str, reader: FormulaReader) -> list[Level]:
     """A categorical factor's levels, and none for a numeric one."""
     term, values = reader.translate(code)
+    if isinstance(term, Apply) and is_logical(term.op):  # As in R, a comparison is a factor.
+        return [False, True]
     column = reader.frame.get(getattr(term, "name", None))
     column = pd.Series(values) if column is None else column
     is_numeric = pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)

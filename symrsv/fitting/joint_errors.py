@@ -74,7 +74,7 @@ def _parts(record: Record) -> Iterator[_Part]:
 
 
 def _loadings(record: Record, block: list[str]) -> _Part:
-    """A row with the standardised noise u moves the Cholesky factor L by L times the lower half of uuᵀ - I."""
+    """A row with standardised noise u moves the Cholesky factor L by L times the lower half of uuᵀ - I."""
     pairs = list(zip(*np.tril_indices(len(block)), strict=True))
     names = [loading_name(block[i], block[j]) for i, j in pairs]
     root = np.zeros((len(block), len(block)))

@@ -1,8 +1,9 @@
 """Marks on the edges whose values rest on something that data cannot check."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
-from symrsv.core.terms import Name, walk
+from symrsv.core.terms import Name, Term, walk
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.numeric.quadrature import Law
 from symrsv.numeric.quadrature.linearity import linear_noise, outcome_degree, slot_of
@@ -24,14 +25,16 @@ def edge_marks(problem: Problem, laws: Mapping[str, Law], zeros: Iterable[Edge] 
         if is_noisy or noisy.intersection(problem.reads[node]):
             noisy.add(node)
     averaged = linear_noise(problem, laws) if noisy.intersection(splitting) else frozenset()
-    marks = {}
+    marks: dict[Edge, str] = {}
     for node in (node for node in splitting if node in noisy):
-        degree = outcome_degree(
-            problem, lambda term, node=node: isinstance(term, Name) and term.name == node, averaged
-        )  # type: ignore[misc]
+        degree = outcome_degree(problem, partial(_reads, node), averaged)
         if degree > 1 or problem.functional == "variance":
             marks |= {(node, child): SHARED_NOISE for child in problem.children[node]}
     return marks | {edge: ASSUMED for edge in zeros if edge in problem.edges}
+
+
+def _reads(node: str, term: Term) -> bool:
+    return isinstance(term, Name) and term.name == node
 
 
 def mark_notes(marks: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from symrsv.core.table import Tabular
 from symrsv.core.terms import Call, Term, names, walk
+from symrsv.errors import ModelError
 from symrsv.fitting.equations import Equation, WrittenEquation, loading_name, prediction_name, residual_name
 from symrsv.fitting.estimation.newton import Likelihood
 from symrsv.fitting.estimation.regressors import Prediction, held_out_residuals, trained
@@ -115,6 +116,9 @@ class Record(Fitted):
 
     def _statements(self, equations: Sequence[Equation], defaults: Mapping[str, Term]) -> Statements:
         terms = {name: term for equation in equations for name, term in equation.definitions.items()}
+        own = {*self.centre.values, *terms}.difference(self.by_node)
+        for name in sorted(own.intersection(column for table in self.tables for column in table.frame)):
+            raise ModelError(f"The column {name} has the name of a fitted parameter. Rename it.")
         terms |= self.known.definitions
         read = {name for term in terms.values() for name in names(term)}
         terms |= {name: value for name, value in defaults.items() if name in read}

@@ -13,9 +13,10 @@ from symrsv.errors import ModelError, TooLarge, UndefinedValue
 from symrsv.fitting.marks import edge_marks, mark_notes
 from symrsv.fitting.rows import Rows
 from symrsv.fitting.study import Study, laid_out
-from symrsv.model.flow import Z_95, EdgeValues, Flow, Intervals, StandardErrors
+from symrsv.model.flow import Z_95, EdgeValues, Flow, Intervals, StandardErrors, Value
 
 MAX_RESAMPLES = 1_000_000
+_FEW_CLUSTERS = 20
 _CELLS = 2**20
 """Row weights held at once, as far as a piece of `_SMALLEST_PIECE` resamples allows."""
 _SMALLEST_PIECE, _LARGEST_PIECE, _MOST_TASKS = 4, 250, 32
@@ -79,8 +80,8 @@ def resample(
     ]
     if undefined := int((~np.isfinite(changes)).any(axis=0).sum()):
         raise UndefinedValue(
-            f"In {undefined:,} of {resamples:,} resamples the outcome is not a finite number. {' '.join(notes)} "
-            "Merge rare levels, or use fewer terms."
+            f"In {undefined:,} of {resamples:,} resamples the outcome is not a finite number. "
+            f"{' '.join(notes)} Merge rare levels, or use fewer terms."
         )
     return changes, notes
 
@@ -133,13 +134,16 @@ class Resampled:
 def method_notes(method: str, tables: Sequence[Rows]) -> list[str]:
     units = "clusters" if any(table.clusters is not None for table in tables) else "rows"
     notes = [f"Intervals: percentiles over resamples of the {units}"]
+    counts = [int(table.clusters.max()) + 1 for table in tables if table.clusters is not None]
+    if min(counts, default=_FEW_CLUSTERS) < _FEW_CLUSTERS:
+        notes.append(f"With only {min(counts)} clusters, the intervals are likely to be too narrow.")
     if method == "sampling":
         notes.append("The means were sampled. The standard errors and intervals include that error.")
     return notes
 
 
 def resampled_flow(
-    study: Study, found: Resampled, levels: Sequence[float], method: str, notes: Sequence[str]
+    study: Study, found: Resampled, levels: Sequence[Value], method: str, notes: Sequence[str]
 ) -> Flow:
     """The flow whose edges, nodes and total are ``found``, and whose outcome goes between two ``levels``."""
     outline = study.question.outline
@@ -147,7 +151,8 @@ def resampled_flow(
     marks = edge_marks(study.question.problem, study.laws, zeros)
     return Flow(
         *laid_out(outline, found.values.tolist()),
-        *levels,
+        levels[0],
+        levels[1],
         method,
         StandardErrors(*laid_out(outline, found.errors), kind="statistical"),
         found.draws.shape[1],

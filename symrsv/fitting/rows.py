@@ -64,7 +64,7 @@ class Rows:
 class DistinctRows:
     """The rows that differ in some columns, each standing for all that equal it.
 
-    ``columns`` hold the table's ``rows``. With a ``key`` for each of those, the distinct rows are in its order.
+    ``columns`` hold the table's ``rows``. A ``key`` for each of those puts the distinct rows in order.
     """
 
     def __init__(
@@ -134,8 +134,10 @@ def tables_of(regressions: Sequence[Regression]) -> list[Rows]:
                 _join(table, regression, places)
                 break
         else:
-            weights, places = regression.weights.copy(), {regression.node: np.arange(len(frame))}
-            tables.append(Rows(frame, weights, regression.clusters, regression.is_frequency, places))
+            tables.append(
+                Rows(frame, regression.weights.copy(), regression.clusters, regression.is_frequency)
+            )
+            tables[-1].places[regression.node] = np.arange(len(frame))
     return tables
 
 

@@ -30,6 +30,8 @@ class Specification:
     """The pairs that share a hidden cause."""
     logged: set[str] = field(default_factory=set)
     """The nodes whose logarithm stands on the left of their formula."""
+    outcome: str | None = None
+    """A node that counts even if it has no equation and no children."""
 
     @cached_property
     def constants(self) -> set[str]:
@@ -60,7 +62,7 @@ class Specification:
                 "earlier value of one of these as a column of its own."
             )
 
-        return ancestors_first(self.parents, self.parents, cycle_error)
+        return ancestors_first(self.parents, [*self.parents, *filter(None, [self.outcome])], cycle_error)
 
     @property
     def fitted(self) -> list[str]:
@@ -85,10 +87,11 @@ class Specification:
             Statements(definitions=definitions, parameters=self.known.parameters),
             self.links,
             self.logged,
+            outcome,
         )
 
     def blocks(self) -> list[list[str]]:
-        """The sets of two or more variables that hidden causes join, after checking that they can be fitted."""
+        """The sets of variables that hidden causes join, after checking that they can be fitted."""
         place = {name: number for number, name in enumerate(self.order)}
         block_of = {name: [name] for name in self.order}
         for pair in self.links:
@@ -98,14 +101,14 @@ class Specification:
             if first in self.ancestors(last):
                 raise NotIdentifiable(
                     f"{first} <-> {last} is a hidden common cause of {last} and its ancestor {first}, so no "
-                    "regression gives their effect. Measure that cause and add it; or, for discrete data, use "
-                    "`attribute` for what the graph identifies, or `bounds`."
+                    "regression gives their effect. Measure that cause and add it; or, for discrete data, "
+                    "use `attribute` for what the graph identifies, or `bounds`."
                 )
             if (first in self.parents) != (last in self.parents):
                 root, node = (last, first) if first in self.parents else (first, last)
                 raise ModelError(
-                    f"{first} <-> {last} joins the noise of {node} to {root}, which has no equation. If {root} "
-                    f"is only a covariate, write {root} -> {node} instead; otherwise add `{root} ~ 1`."
+                    f"{first} <-> {last} joins the noise of {node} to {root}, which has no equation. If "
+                    f"{root} is only a covariate, write {root} -> {node} instead; otherwise add `{root} ~ 1`."
                 )
             joined = sorted({*block_of[first], *block_of[last]}, key=place.__getitem__)
             block_of |= dict.fromkeys(joined, joined)
@@ -121,8 +124,8 @@ def read_specification(spec: object) -> Specification:
         spec = _read_text(spec, found)
     if isinstance(spec, Graph) and not isinstance(spec, Diagram):
         raise InvalidGraph(
-            f"A {spec.title} stands for many diagrams, whose regressions differ. Choose one, as a Diagram; or, "
-            "for discrete data, use `attribute`."
+            f"A {spec.title} stands for many diagrams, whose regressions differ. Choose one, as a Diagram; "
+            "or, for discrete data, use `attribute`."
         )
     if not isinstance(spec, Diagram):
         raise ModelError(
@@ -205,8 +208,8 @@ def _statements(text: str) -> Iterator[str]:
 def _names(text: str, statement: str) -> list[str]:
     if not re.fullmatch(rf"{_NAME}(?:[+,]{_NAME})*", text):
         raise ModelError(
-            f"In {statement[:120]}: expected a column's name, but found {text.strip()[:60] or 'nothing'}. Store "
-            "it as a column, or put backticks around a name with spaces or signs."
+            f"In {statement[:120]}: expected a column's name, but found {text.strip()[:60] or 'nothing'}. "
+            "Store it as a column, or put backticks around a name with spaces or signs."
         )
     return [quoted or plain for quoted, plain in re.findall(_NAME, text)]
 

@@ -78,7 +78,7 @@ class Study:
     @property
     def unknown(self) -> list[str]:
         """Those of them that have no value."""
-        return [name for name in self.names if name not in self.centre.values | self.centre.columns]
+        return [name for name in self.names if name not in {*self.centre.values, *self.centre.columns}]
 
     @property
     def nodes(self) -> set[str]:
@@ -119,7 +119,7 @@ def without_values(names: Sequence[str]) -> ModelError:
 
 
 def flow_layout(question: Question) -> np.ndarray:
-    """The matrix that turns the values of `Means` into each edge's, each node's, the total and the background."""
+    """The matrix from the values of `Means` to each edge's, each node's, the total and the background."""
     outline, edges = question.outline, question.problem.edges
     rows = [[edge == shown for edge in edges] for shown in outline.edges]
     rows += [[end == node for _, end in edges] for node in outline.nodes]

@@ -29,7 +29,7 @@ class _Finding(NamedTuple):
 
 
 class Summary(Tabular):
-    """Each estimate with its standard error. The notes give each equation's fit, and what the data contradict."""
+    """The estimates and their errors. The notes give each equation's fit, and what the data contradict."""
 
     def __init__(self, record: Record) -> None:
         self._record = record

@@ -1,6 +1,6 @@
 """One model for two tables, in which each node has a source that switches it from the first to the second."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -130,7 +130,9 @@ class Switching:
 
     def batch(self, estimates: Sequence[Estimates]) -> Batch:
         """The model's parameters and samples, from each table's estimates."""
-        values, samples, functions = {}, {}, {}
+        values: dict[str, np.ndarray] = {}
+        samples: dict[str, Sample] = {}
+        functions: dict[str, list[Callable[..., np.ndarray]]] = {}
         for place, (found, side) in enumerate(zip(estimates, SIDES, strict=True)):
             values |= {_tagged(name, side): value for name, value in found.values.items()}
             functions |= {_tagged(name, side): each for name, each in found.functions.items()}

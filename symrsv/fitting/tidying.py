@@ -1,6 +1,7 @@
 """A user's DataFrame as the columns that a specification needs, checked and in plain types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 
@@ -12,10 +13,11 @@ from symrsv.core.names import name_of
 from symrsv.core.order import ancestors_first
 from symrsv.core.terms import Call, Draw, Term, names, walk
 from symrsv.errors import ModelError
-from symrsv.fitting.rows import Rows, numbers_of
+from symrsv.fitting.rows import Places, Rows, numbers_of
 from symrsv.fitting.specification import Specification
 from symrsv.model.population import column_labels
-from symrsv.numeric.arithmetic import EXACT
+from symrsv.numeric.analysis import Cell
+from symrsv.numeric.arithmetic import EXACT, Number
 from symrsv.numeric.compiler import Inputs, Scope, compile_equations
 from symrsv.numeric.noise import Noise
 
@@ -33,6 +35,9 @@ class Tidier:
 
     def rows(self, data: object, what: str = "the data") -> tuple[Rows, int]:
         """The rows to fit, and how many were dropped for a missing value."""
+        if isinstance(data, Mapping):
+            with suppress(TypeError, ValueError):
+                data = pd.DataFrame(data)
         if not isinstance(data, pd.DataFrame) or data.empty:
             raise ModelError(f"Give {what} as a pandas DataFrame with some rows, such as pd.read_csv(path).")
         if self.missing not in ("raise", "drop"):
@@ -45,8 +50,8 @@ class Tidier:
         for name in [*wanted, *filter(None, options)]:
             if name not in labels:
                 raise ModelError(
-                    f"There is no column {name} in {what}.{suggestion(name, labels)} Add it; or, if it was not "
-                    "measured, hide it with Diagram(text, hidden=...)."
+                    f"There is no column {name} in {what}.{suggestion(name, labels)} Add it; or, if it was "
+                    "not measured, hide it with Diagram(text, hidden=...)."
                 )
             if data[labels[name]].ndim > 1:
                 raise ModelError(f"There are two columns named {name} in {what}. Drop one.")
@@ -64,7 +69,7 @@ class Tidier:
         tidy = pd.DataFrame({name: _plain(complete[name], name, what) for name in wanted}, complete.index)
         for name in (name for name in spec.order if name not in tidy and _is_regressor(spec, name)):
             tidy[name] = _computed(spec, name, tidy)
-        places = dict.fromkeys(spec.fitted, slice(None))
+        places: dict[str, Places] = dict.fromkeys(spec.fitted, slice(None))
         return Rows(tidy, weights, clusters, places=places), int(frame.isna().any(axis=1).sum())
 
     def _complete(self, frame: pd.DataFrame, what: str) -> pd.DataFrame:
@@ -74,7 +79,8 @@ class Tidier:
                 raise ModelError(f"The column {name} of {what} is empty. Fill it, or leave it out.")
             if count and self.missing == "raise":
                 raise ModelError(
-                    f"The column {name} of {what} has {count:,} missing value{'s' * (count > 1)}, the first in row "
+                    f"The column {name} of {what} has {count:,} missing value{'s' * (count > 1)}, the first "
+                    "in row "
                     f'{frame.index[gaps[name].argmax()]}. Fill them, or drop such rows with missing="drop".'
                 )
         has_gap = gaps.any(axis=1).to_numpy()
@@ -117,7 +123,7 @@ def _plain(column: pd.Series, name: str, what: str) -> np.ndarray | pd.Categoric
         return values
     is_categorical = isinstance(column.dtype, pd.CategoricalDtype)
     cells = pd.Categorical(column if is_categorical else column.to_numpy(object)).remove_unused_categories()
-    levels: Sequence[object] = cells.categories.tolist()
+    levels = cells.categories.tolist()
     if all(isinstance(level, Real | np.bool_) for level in levels):
         return cells.rename_categories([*map(float, levels)]) if is_categorical else np.asarray(cells, float)
     if isinstance(cells.categories, pd.IntervalIndex):
@@ -137,15 +143,16 @@ def _check_text(texts: list[str], cells: pd.Categorical, name: str, what: str) -
         key = "".join(text.split()).casefold()
         if key in spellings:
             raise ModelError(
-                f"The column {name} of {what} has both {spellings[key]!r} and {text!r}. Spell each level one way."
+                f"The column {name} of {what} has both {spellings[key]!r} and {text!r}. Spell each level one "
+                "way."
             )
         spellings[key] = text
     is_number = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").notna().to_numpy()
     if is_number.sum() > 20 and is_number[cells.codes].mean() > 0.5:
         others = [repr(text) for text, found in zip(texts, is_number, strict=True) if not found]
         raise ModelError(
-            f"The column {name} of {what} holds numbers as text{', beside ' * bool(others)}{listed(others, 3)}. "
-            "Convert it with pd.to_numeric."
+            f"The column {name} of {what} holds numbers as "
+            f"text{', beside ' * bool(others)}{listed(others, 3)}. Convert it with pd.to_numeric."
         )
 
 
@@ -158,7 +165,8 @@ def _computed(spec: Specification, node: str, frame: pd.DataFrame) -> np.ndarray
     values = known_values(spec.known.definitions, node, frame)
     if values is None or not np.isfinite(values).all():
         raise ModelError(
-            f"There is no column {node}, and its equation does not give one number in each row. Add the column."
+            f"There is no column {node}, and its equation does not give one number in each row. Add the "
+            "column."
         )
     return values
 
@@ -171,7 +179,9 @@ def known_values(definitions: Mapping[str, Term], node: str, frame: pd.DataFrame
     is_open = any(isinstance(part, Draw | Call) for term in equations.values() for part in walk(term))
     if is_open or any(name not in frame and name not in reads for name in order):
         return None
-    values = {name: (numbers_of(frame[name], inputs), EXACT) for name in order if name not in reads}
+    values: dict[Cell, Number] = {
+        name: (numbers_of(frame[name], inputs), EXACT) for name in order if name not in reads
+    }
     with np.errstate(all="ignore"):
         for name, ((_, code),) in compile_equations(equations, inputs).items():
             values[name] = code(Scope(values, Noise({})))

@@ -28,7 +28,7 @@ def vetted_study(
     _check_levels(record, study, setting)
     problem = study.question.problem
     moving = [name for node in problem.parents for name in problem.members.get(node, (node,)) if name]
-    held = [name for name in study.names if name in record.covariates]
+    held = [name for name in study.names if name in record.covariates and name not in moving]
     for table in record.tables:
         check_held_columns(table.frame, moving, held)
         for source in (name for name in study.question.changes if name in moving):
@@ -57,7 +57,7 @@ def _check_levels(record: Record, study: Study, setting: Setting) -> None:
     population = setting.get("population")
     for regression in (one for one in record.regressions if one.node in study.nodes):
         for factor, levels in regression.design.levels.items():
-            name = getattr(factor, "name", None)
+            name = factor.name if isinstance(factor, Name) else ""
             if name in study.question.changes:
                 values = [*map(_level, study.question.changes[name])]
             elif name in given:
@@ -69,8 +69,8 @@ def _check_levels(record: Record, study: Study, setting: Setting) -> None:
             for value in values:
                 if value is not None and value not in levels:
                     raise UndefinedValue(
-                        f"{name} is never {level_text(value)} in the rows that {regression.node} was fitted to. "
-                        f"Use one of its levels: {listed([*map(level_text, levels)])}."
+                        f"{name} is never {level_text(value)} in the rows that {regression.node} was fitted "
+                        f"to. Use one of its levels: {listed([*map(level_text, levels)])}."
                     )
 
 

@@ -35,8 +35,8 @@ def read_data(
 ) -> pd.DataFrame:
     """The named columns of a UTF-8 file split by commas, semicolons, tabs or bars, with a line of names.
 
-    A column holds numbers, or true and false, or else text. The file may lack the ``optional`` names. A missing
-    value is an error, or with ``keep_missing`` it is nan. The rows are numbered from 1.
+    A column holds numbers, or true and false, or else text. The file may lack the ``optional`` names. A
+    missing value is an error, or with ``keep_missing`` it is nan. The rows are numbered from 1.
     """
     pandas = optional_module("pandas", "data")
     try:

@@ -86,6 +86,13 @@ def test_a_quantile_and_an_individual():
         assert sr.bootstrap(model, *CHANGE, resamples=5, **setting).draws.total == pytest.approx(mean)
 
 
+def test_a_source_may_move_from_its_value_in_each_row():
+    data = simulated(y="logit")
+    fit = smf.logit("y ~ x*w", data).fit(disp=False)
+    flow = sr.bootstrap(sr.fit("y ~ x*w", data), {"w": "w"}, {"w": "w + 1"}, resamples=5)
+    assert flow.total == pytest.approx((fit.predict(data.assign(w=data.w + 1)) - fit.predict(data)).mean())
+
+
 def test_bad_calls():
     model = sr.fit("y ~ x + site", simulated().assign(site=lambda d: np.where(d.w > 0, "a", "b")))
     for call, options, message in [

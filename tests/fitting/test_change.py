@@ -78,6 +78,13 @@ def test_a_correlation_that_moves():
     )
 
 
+def test_equal_tables_and_an_outcome_without_parents():
+    same = sr.explain_change("site -> m -> y; site -> y; z = m*y", BEFORE, BEFORE, "z", resamples=5)
+    assert list(same.edges.values()) == pytest.approx([0] * len(same.edges), abs=1e-12)
+    root = sr.explain_change("m -> y", BEFORE, AFTER, "m", resamples=5)
+    assert root["change in m"] == pytest.approx(AFTER.m.mean() - BEFORE.m.mean())
+
+
 def test_a_state_and_weights():
     before, after = (data.assign(acts=np.where(data.won, "Yes", "No")) for data in (BEFORE, AFTER))
     flow = sr.explain_change("site -> acts", before, after, "acts", state="Yes", weights="dose")

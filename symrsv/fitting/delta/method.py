@@ -251,7 +251,9 @@ class _Delta:
         stderr = StandardErrors(*laid_out(outline, errors.tolist()), kind="statistical")
         values = laid_out(outline, found.values.tolist())
         notes += mark_notes(marks.values())
-        return Flow(*values, *found.levels, found.method, stderr, notes=tuple(notes), marks=marks)
+        return Flow(
+            *values, found.levels[0], found.levels[1], found.method, stderr, notes=tuple(notes), marks=marks
+        )
 
 
 def _estimate(name: str, bindings: Bindings) -> sympy.Expr:
@@ -261,4 +263,8 @@ def _estimate(name: str, bindings: Bindings) -> sympy.Expr:
     value = bindings.meanings.get(name)
     if value is None or any(isinstance(part, Parameter | Column) for part in walk(value)):
         raise ModelError(f"{name} has a standard error but no single value. Give its estimate in params=.")
-    return sympy.Rational(int(value.p), int(value.q)) if isinstance(value, fmpq) else to_sympy(value)
+    return (
+        sympy.Rational(int(value.p), int(value.q))
+        if isinstance(value, fmpq)
+        else to_sympy(value, bindings.symbols, bindings.reader.functions)
+    )

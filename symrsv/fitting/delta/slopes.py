@@ -65,7 +65,7 @@ def check_smooth(changes: Changes, directions: np.ndarray, errors: np.ndarray, w
     larger = np.maximum(wide, errors)
     if not np.all(abs(wide - errors) <= _DISAGREEMENT * larger + 1e-9 * larger.max(initial=0)):
         raise NotApplicable(
-            f"The flow is not smooth in its parameters: a jump or a corner in {where} lies within two standard "
-            "errors of the estimates, so the delta method does not hold. Give that equation continuous noise, "
-            "or fit the model with `fit` and use `bootstrap`."
+            f"The flow is not smooth in its parameters: a jump or a corner in {where} lies within two "
+            "standard errors of the estimates, so the delta method does not hold. Give that equation "
+            "continuous noise, or fit the model with `fit` and use `bootstrap`."
         )

@@ -4,6 +4,7 @@ A row's log likelihood depends on the parameters through one or more *indexes*, 
 the parameters. Arrays have one row for each set of parameters, and one column for each row of the data.
 """
 
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -187,7 +188,7 @@ class Multinomial(Family):
     def derivatives(self, index: np.ndarray, *others: np.ndarray) -> Derivatives:
         chances = special.softmax([np.zeros_like(index), index, *others], axis=0)[1:]
         slopes = [(self.y == state) - chance for state, chance in enumerate(chances, 1)]
-        pairs = zip(*np.triu_indices(len(chances)), strict=True)
+        pairs = combinations_with_replacement(range(len(chances)), 2)
         return Derivatives(slopes, {(i, j): chances[i] * ((i == j) - chances[j]) for i, j in pairs})
 
     def means(self, index: np.ndarray, *others: np.ndarray) -> np.ndarray:

@@ -67,8 +67,8 @@ def _separation(regression: Regression, likelihood: Likelihood) -> ModelError:
     culprits = [name for name, size in zip(design.names, sizes, strict=True) if size > 0.2 * sizes.max()]
     return ModelError(
         f"The fit of {regression.formula} has no finite estimates: {listed(culprits or design.names)} "
-        f"separates the values of {regression.node}, so that some are predicted perfectly. Merge rare levels, "
-        "remove that term, or write the rule as a known equation."
+        f"separates the values of {regression.node}, so that some are predicted perfectly. Merge rare "
+        "levels, remove that term, or write the rule as a known equation."
     )
 
 

@@ -175,8 +175,8 @@ class FormulaReader:
 
     def _unsupported(self, code: str) -> ModelError:
         return self.error(
-            f"The term {code[:80]} is not supported. Use arithmetic and comparisons on numbers, C(), center(), "
-            f"standardize() and NumPy's {', '.join([*_SAME_NAME, *_REWRITTEN])}"
+            f"The term {code[:80]} is not supported. Use arithmetic and comparisons on numbers, C(), "
+            f"center(), standardize() and NumPy's {', '.join([*_SAME_NAME, *_REWRITTEN])}"
         )
 
     def _variable(self, name: str) -> Column:
@@ -244,12 +244,12 @@ def cells_of(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype=object, na_value=np.nan)
 
 
-def first_collinear(matrix: np.ndarray) -> int | None:
-    """The first column that is a combination of those before it."""
+def first_collinear(matrix: np.ndarray, share: float = 1e-11) -> int | None:
+    """The first column that is a combination of those before it, but for this share of its length."""
     if not matrix.shape[1]:
         return None
-    triangle = np.linalg.qr(matrix, mode="r")
+    triangle = np.asarray(np.linalg.qr(matrix, mode="r"))
     left = np.zeros(matrix.shape[1])
     left[: len(triangle)] = abs(triangle.diagonal())
-    dependent = left <= 1e-11 * np.linalg.norm(triangle, axis=0)
+    dependent = left <= share * np.linalg.norm(triangle, axis=0)
     return int(dependent.argmax()) if dependent.any() else None

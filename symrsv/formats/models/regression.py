@@ -35,7 +35,7 @@ class Regression:
     """The rows that were fitted."""
     design: Design
     response: np.ndarray
-    """The node's values: their logarithm if it is lognormal, and their places among ``states`` if it has any."""
+    """The node's values; their logarithms if it is lognormal; their places among any ``states``."""
     weights: np.ndarray
     states: tuple[Level, ...] = ()
     offset: Column | None = None

@@ -108,7 +108,7 @@ class _FitReader:
         found = Regression("", self.family, self.reader.formula, self.frame, design, np.zeros(0), weights)
         found.is_frequency = bool(np.any(frequencies != 1))
         found.offset = self._offset()
-        groups = getattr(self.fit, "cov_kwds", {}).get("groups")
+        groups = getattr(self.fit, "cov_kwds", {}).get("groups", 0)
         if self.fit.cov_type.lower() == "cluster" and np.ndim(groups) == 1:
             found.clusters = pd.factorize(np.asarray(groups))[0]
         self._read_response(found)
@@ -152,7 +152,9 @@ class _FitReader:
 
     def _offset(self) -> Column | None:
         # statsmodels keeps the logarithm of an exposure.
-        given = {option: getattr(self.model, option, None) for option in ("offset", "exposure")}
+        given: dict[str, Any] = {
+            option: getattr(self.model, option, None) for option in ("offset", "exposure")
+        }
         parts = [self._stored(values, option) for option, values in given.items() if np.any(values)]
         return (
             Column(plus([part.term for part in parts]), sum(part.values for part in parts)) if parts else None

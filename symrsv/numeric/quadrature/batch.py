@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from symrsv.numeric.noise import Array
 
 
-def _pick(array: Array, sets: Array) -> Array:
+def _pick(array: Array, sets: list[int]) -> Array:
     return array if len(array) == 1 else array[sets]
 
 
@@ -27,7 +27,7 @@ class Sample:
     is_ordered: bool = True
     """Whether that order is the order of the values, so that neighbours can be merged."""
 
-    def take(self, sets: Array) -> "Sample":
+    def take(self, sets: list[int]) -> "Sample":
         return replace(self, values=_pick(self.values, sets), shares=_pick(self.shares, sets))
 
     @cached_property
@@ -127,14 +127,14 @@ class Batch:
     def rows(self) -> int:
         return self.shares.shape[1]
 
-    def take(self, sets: Array) -> "Batch":
+    def take(self, sets: list[int]) -> "Batch":
         """Only these sets."""
         values = {name: _pick(value, sets) for name, value in self.values.items()}
         samples = {name: sample.take(sets) for name, sample in self.samples.items()}
         functions = {name: [each[place] for place in sets] for name, each in self.functions.items()}
         return Batch(values, self.columns, _pick(self.shares, sets), samples, functions)
 
-    def take_rows(self, rows: Array) -> "Batch":
+    def take_rows(self, rows: Array | slice) -> "Batch":
         """Only these rows, whose shares stay as they are."""
         columns = {name: column[rows] for name, column in self.columns.items()}
         return replace(self, columns=columns, shares=self.shares[:, rows])

@@ -21,10 +21,10 @@ class Design:
     listed: Mapping[Edge, Array]
     """Whether the edge is active in each world."""
     worlds: int
-    weights: Array = None
+    weights: Array = field(default_factory=lambda: np.zeros(0))
     """Each wanted value's coefficient for each world."""
     symbolic: Sequence[Edge] = field(default=(), kw_only=True)
-    groups: Array = field(default=None, kw_only=True)
+    groups: Array | None = field(default=None, kw_only=True)
     """Where worlds are sampled, the sample that each belongs to. Samples get noise of their own."""
 
     def combine(self, outcomes: Mapping[int, Array]) -> Array:
@@ -37,7 +37,7 @@ def _distinct(problem: Problem, active: Mapping[Edge, Array]) -> tuple[dict[Edge
 
     An edge whose start no change reaches delivers the background either way, so it counts as active.
     """
-    reached: dict[str, Array] = {ROOT: np.True_}
+    reached: dict[str, Array] = {ROOT: np.ones((), bool)}
     settled = {}
     for start, end in problem.edges:
         passes = reached[start] & active.get((start, end), np.True_)

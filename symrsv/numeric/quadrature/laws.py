@@ -30,7 +30,7 @@ class Ordinal:
 
     def masses(self, index: Array, *cuts: Array) -> Array:
         passed = [(ndtr if self.is_probit else expit)(index - cut) for cut in cuts]
-        return -np.diff(stacked([1.0, *passed, 0.0]), axis=0)
+        return -np.diff(stacked([np.ones(()), *passed, np.zeros(())]), axis=0)
 
 
 @dataclass(frozen=True)

@@ -93,15 +93,14 @@ class Means:
     def changes(self, batch: Batch, seed: int = 0, is_fine: bool = False) -> Array:
         """How far each set of the batch moves the values from those of its first set.
 
-        Two nearby sets share nearly all of a rule's error, so a rougher rule serves here than for `values`.
-        With ``is_fine``, as for slopes, the finest rule that is still quick is used.
+        Two nearby sets share nearly all of a rule's error, so a rougher rule may serve than for `values`.
+        With ``is_fine``, as for a few slopes, more work goes into each set.
         """
         usable = [rule for rule in self.rules if rule.error <= _ROUGH_AGREEMENT]
-        rule, rows = usable[0], max(_PILOT_ROWS, int(_LONG_WORK / usable[0].cost))
-        if is_fine:
-            quick = [rule for rule in usable if rule.cost * batch.rows * batch.sets <= _WORK]
-            rule = next((rule for rule in quick if rule.error <= _AGREEMENT), quick[-1] if quick else rule)
-            rows = max(4 * _PILOT_ROWS, int(2 * _WORK / rule.cost / batch.sets))
+        work = _WORK / batch.sets if is_fine else _LONG_WORK / 2
+        quick = [rule for rule in usable if rule.cost * batch.rows <= work] or usable[:1]
+        rule = next((rule for rule in quick if rule.error <= _AGREEMENT), quick[-1])
+        rows = max(4 * _PILOT_ROWS if is_fine else _PILOT_ROWS // 2, int(2 * work / rule.cost))
         if rule.design.groups is not None:  # Its samples of worlds stand in for most rows.
             rows = min(rows, _ROWS_A_SAMPLE)
         with np.errstate(all="ignore"):
@@ -137,12 +136,12 @@ class Means:
         pilot = centre.thinned(_PILOT_ROWS)
         most = min(_MOST_POINTS, max(_FEWEST_POINTS, _WORK / centre.rows))
         design = self._settled_design(pilot, most)
-        last, gaps = None, None
+        last, gaps = None, np.zeros(0)
         for order in _ORDERS:
             try:
                 cost, is_exact = self._try(Rule(design, order), pilot, most)
             except TooMuch:
-                if gaps is None or self.rules[-2].error > _ROUGH_AGREEMENT:
+                if not gaps.size or self.rules[-2].error > _ROUGH_AGREEMENT:
                     raise
                 break
             self.rules.append(Rule(design, order, cost=cost))
@@ -160,8 +159,8 @@ class Means:
         if self.rules[-2].error > _ROUGH_AGREEMENT:
             if self._size(values) > 2 * self._size(self._evaluate(self.rules[-3], pilot)[:, 0]):
                 raise NoClosedForm(
-                    f"The mean of {self.problem.outcome} keeps growing with the tails of the noise, so it may "
-                    "be infinite. Use a link or a family with lighter tails, or take a logarithm."
+                    f"The mean of {self.problem.outcome} keeps growing with the tails of the noise, so it "
+                    "may be infinite. Use a link or a family with lighter tails, or take a logarithm."
                 )
             raise TooMuch
         return self._checked(self._evaluate(self.rules[-1], centre)), gaps
@@ -265,13 +264,14 @@ def _row_means(program: Program, rule: Rule, batch: Batch) -> dict[int, Array]:
     """Each world's mean outcome in each parameter set, for each product of symbolic switches."""
     shape = rule.design.worlds, batch.sets
     sets = replace(batch, shares=batch.shares[:1]).sets
-    # NumPy is slow along short last axes, so those get some length where memory allows.
-    size = max(1, int(max(2 * _PIECE / rule.cost, min(256, 16 * _PIECE / rule.cost)) / sets))
+    # NumPy is slow on short arrays, of which a polynomial has many. They get length where memory allows.
+    wanted = min(4096, 64 * _PIECE / rule.cost) if rule.design.symbolic else min(256, 16 * _PIECE / rule.cost)
+    size = max(1, int(max(2 * _PIECE / rule.cost, wanted) / sets))
     sums: dict[int, Array] = {}
     sampler = _Sampler(rule) if rule.sampled else None
     for start in range(0, batch.rows, size):
         piece = batch.take_rows(slice(start, start + size))
-        uniforms = sampler and sampler.for_rows(piece.rows)
+        uniforms = sampler.for_rows(piece.rows) if sampler else None
         points = Points(rule.order, inf, batch.samples, uniforms, rule.sampled)
         for switches, mean in points.mean(Pass(program, rule.design, piece, points, inf).outcome()).items():
             if np.shape(mean)[-1:] == (piece.rows,):

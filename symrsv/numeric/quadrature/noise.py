@@ -15,7 +15,7 @@ from symrsv.numeric.noise import Array
 from symrsv.numeric.quadrature.batch import Sample, joint_moment, joint_points
 from symrsv.numeric.quadrature.designs import TooMuch
 from symrsv.numeric.quadrature.laws import gumbel_max, same_quantile
-from symrsv.numeric.quadrature.polynomials import Polynomial, Value, powers, terms_of, variable
+from symrsv.numeric.quadrature.polynomials import Polynomial, Value, number, powers, terms_of, variable
 
 _SUMMED_WHILE_SAMPLING = 64
 """How many combinations of discrete values are still summed where other noise is sampled."""
@@ -91,10 +91,10 @@ class Points:
     def will_sum(self, count: float) -> bool:
         return not self.uniforms or self.size // len(self.masses[0]) * count <= _SUMMED_WHILE_SAMPLING
 
-    def variable(self, found: Variable, coefficient: Array = 1.0) -> Polynomial:
+    def variable(self, found: Variable, coefficient: Array | None = None) -> Polynomial:
         if found not in self.variables:
             self.variables.append(found)
-        return variable(self.variables.index(found), coefficient)
+        return variable(self.variables.index(found), number(1) if coefficient is None else coefficient)
 
     def spread(self, array: Array, axis: int | None = None) -> Array:
         """The array with its first axis moved out to a new one, or to ``axis``."""
@@ -176,11 +176,11 @@ class Points:
 
     @staticmethod
     def _pick(masses: Array, scores: Array) -> Array:
-        return sum(ndtr(scores) > end for end in masses.cumsum(axis=0)[:-1])
+        return sum((ndtr(scores) > end for end in masses.cumsum(axis=0)[:-1]), np.zeros((), int))
 
     def mean(self, value: Value) -> dict[int, Array]:
         """The value's mean over all noise, as the coefficient of each product of symbolic switches."""
-        sums: dict[int, Array] = {0: np.float64(0)}
+        sums: dict[int, Array] = {0: number(0)}
         moments: dict[int, Array | None] = {}
         by_slot: dict[tuple[tuple[int, int], ...], Array | None] = {}
         for (switches, noise), coefficient in terms_of(value).items():
@@ -193,25 +193,28 @@ class Points:
     def _moment(self, noise: int, known: dict[tuple[tuple[int, int], ...], Array | None]) -> Array | None:
         """The mean of a product of variables, or None where it is 0."""
         groups: dict[Hashable, list[tuple[int, int]]] = {}
-        for number, power in powers(noise):
-            for slot in self.variables[number].slots:
-                groups.setdefault(slot, []).append((number, power))
-        factors = []
+        for place, power in powers(noise):
+            for slot in self.variables[place].slots:
+                groups.setdefault(slot, []).append((place, power))
+        product = number(1)
         for slot, group in groups.items():
             if tuple(group) not in known:
                 known[tuple(group)] = self._slot_moment(slot, group)
-            factors.append(known[tuple(group)])
-        return None if any(factor is None for factor in factors) else prod(factors)
+            if (factor := known[tuple(group)]) is None:
+                product = number(0)
+            elif np.ndim(product) or product:
+                product = product * factor
+        return product if np.ndim(product) or product else None
 
     def _slot_moment(self, slot: Hashable, group: list[tuple[int, int]]) -> Array | None:
-        found = [(self.variables[number], power) for number, power in group]
+        found = [(self.variables[place], power) for place, power in group]
         if any(one.is_mark for one, _ in found):
             if sum(power for _, power in found) > 1:
                 raise MustList(frozenset([slot]))
-            return 1.0
+            return number(1)
         if found[0][0].is_normal:
             power = found[0][1]
-            return None if power % 2 else float(prod(range(1, power, 2)))
+            return None if power % 2 else np.arange(1.0, power, 2).prod()
         return joint_moment((self.samples[str(one.sample)], power) for one, power in found)[:, None]
 
     def _summed(self, array: Array) -> Array:

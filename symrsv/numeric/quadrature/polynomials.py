@@ -7,7 +7,7 @@ Only a literal 0 is dropped, so the monomials that a pass meets are the same wha
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -18,6 +18,11 @@ Monomial: TypeAlias = tuple[int, int]
 CONSTANT: Monomial = (0, 0)
 
 
+def number(value: float) -> Array:
+    """A NumPy scalar, which broadcasts as an array does, and is quicker."""
+    return cast(Array, np.float64(value))
+
+
 class Polynomial(dict[Monomial, Array]):
     """Each monomial's coefficient. A value that is constant is a plain array, never a polynomial."""
 
@@ -25,17 +30,17 @@ class Polynomial(dict[Monomial, Array]):
 Value: TypeAlias = Polynomial | Array
 
 
-def variable(number: int, coefficient: Array = 1.0) -> Polynomial:
-    """The noise variable with this number, times a coefficient."""
-    return Polynomial({(0, 1 << BITS * number): coefficient})
+def variable(place: int, coefficient: Array) -> Polynomial:
+    """The noise variable in this place, times a coefficient."""
+    return Polynomial({(0, 1 << BITS * place): coefficient})
 
 
 def powers(packed: int) -> Iterator[tuple[int, int]]:
-    """The numbers of a monomial's noise variables, each with its power."""
+    """The places of a monomial's noise variables, each with its power."""
     while packed:
-        number = (packed.bit_length() - 1) // BITS
-        power, packed = divmod(packed, 1 << BITS * number)
-        yield number, power
+        place = (packed.bit_length() - 1) // BITS
+        power, packed = divmod(packed, 1 << BITS * place)
+        yield place, power
 
 
 def _is_zero(array: Array) -> bool:
@@ -49,7 +54,7 @@ def terms_of(value: Value) -> dict[Monomial, Array]:
 
 
 def _value(terms: Polynomial) -> Value:
-    return terms if terms.keys() - {CONSTANT} else terms.get(CONSTANT, np.float64(0))
+    return terms if terms.keys() - {CONSTANT} else terms.get(CONSTANT, number(0))
 
 
 def add(values: Sequence[Value]) -> Value:
@@ -80,7 +85,7 @@ def multiply(left: Value, right: Value) -> Value:
 
 
 def subtract(left: Value, right: Value) -> Value:
-    return add([left, multiply(np.float64(-1), right)])
+    return add([left, multiply(number(-1), right)])
 
 
 def switched_part(value: Value) -> Value:

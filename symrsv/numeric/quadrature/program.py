@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import cast
 
 import numpy as np
 from flint import fmpq
@@ -24,7 +25,7 @@ from symrsv.numeric.quadrature.designs import Design, TooMuch
 from symrsv.numeric.quadrature.laws import Choice, Observed, stacked
 from symrsv.numeric.quadrature.linearity import Laws, linked_argument
 from symrsv.numeric.quadrature.noise import MustList, Points, Variable, hermite
-from symrsv.numeric.quadrature.polynomials import CONSTANT, Polynomial, Value, powers, terms_of
+from symrsv.numeric.quadrature.polynomials import CONSTANT, Polynomial, Value, number, powers, terms_of
 
 _HIGHEST_POWER = 8
 
@@ -53,7 +54,7 @@ class Program:
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_codes": {}}
 
-    def compute(self, term: Apply | Draw, args: Sequence[Array], scores: Array = None) -> Array:
+    def compute(self, term: Apply | Draw, args: Sequence[Array], scores: Array | None = None) -> Array:
         """The term's own operation on plain arrays, by the package's one evaluator."""
         names = tuple(Name("argument", place) for place in range(len(args)))
         shape = replace(term, args=names)
@@ -67,7 +68,7 @@ class Program:
             cell(name): (np.asarray(arg, float), 4 * ROUNDING * np.abs(arg) if slack else EXACT)
             for name, arg in zip(names, args, strict=True)
         }
-        return self._codes[shape](Scope(values, Noise({0: scores})))[0]
+        return self._codes[shape](Scope(values, Noise({} if scores is None else {0: scores})))[0]
 
 
 class Pass:
@@ -77,8 +78,8 @@ class Pass:
         self.program, self.design, self.batch, self.points, self.most = program, design, batch, points, most
         self.products = 0
         """How many products of two terms the polynomials have taken."""
-        self.background: dict[Cell, Value] = {ROOT: np.float64(0)}
-        self.actual: dict[Cell, Value] = {ROOT: np.float64(1)}
+        self.background: dict[Cell, Value] = {ROOT: number(0)}
+        self.actual: dict[Cell, Value] = {ROOT: number(1)}
         self._gated: set[str] = set()
         """The nodes that are at their background while every symbolic switch is off."""
         for node, parents in list(program.problem.parents.items())[1:]:
@@ -112,7 +113,7 @@ class Pass:
                     on = self.design.listed[edge][:, None, None]
                     value = polynomials.choose(on, value, self.background[cell(name)])
                 elif edge in self.design.symbolic:
-                    switch = Polynomial({(1 << self.design.symbolic.index(edge), 0): np.float64(1)})
+                    switch = Polynomial({(1 << self.design.symbolic.index(edge), 0): number(1)})
                     background = self.background[cell(name)]
                     if name.name in self._gated:
                         change = self._multiply(switch, polynomials.switched_part(value))
@@ -144,7 +145,7 @@ class Pass:
                         calls[part] = self._call(part, args)
                     return calls[part]
             assert isinstance(part, fmpq | Label)
-            return np.float64(self.program.inputs.number(part))
+            return number(self.program.inputs.number(part))
 
         return fold(term, combine)
 
@@ -166,11 +167,11 @@ class Pass:
             case "*", _:
                 return reduce(self._multiply, sorted(args, key=_bulk))
             case "neg", _:
-                return self._multiply(np.float64(-1), args[0])
+                return self._multiply(number(-1), args[0])
             case "**", (_, fmpq() as power) if not is_plain and power in range(1, _HIGHEST_POWER + 1):
                 return reduce(self._multiply, args[:1] * int(power))
             case "if", _ if isinstance(args[0], Polynomial) and polynomials.is_switch(args[0]):
-                return self._blend(*args)
+                return self._blend(args[0], args[1], args[2])
             case "if", _:
                 (test,) = self._plain(args[:1], is_rough=True)
                 chosen = polynomials.choose(test != 0, args[1], args[2])
@@ -185,12 +186,13 @@ class Pass:
     def _plain(self, args: Sequence[Value], is_rough: bool = False) -> Sequence[Array]:
         """The arguments, which must be arrays."""
         if monomials := [key for arg in args if isinstance(arg, Polynomial) for key in arg]:
-            variables = {number for _, noise in monomials for number, _ in powers(noise)}
-            slots = frozenset(slot for number in variables for slot in self.points.variables[number].slots)
+            variables = {place for _, noise in monomials for place, _ in powers(noise)}
+            slots = frozenset(slot for place in variables for slot in self.points.variables[place].slots)
             raise MustList(slots, reduce(int.__or__, (switches for switches, _ in monomials)))
-        if is_rough and any(map(self.points.is_smooth_noise, args)):
+        arrays = cast(Sequence[Array], args)
+        if is_rough and any(map(self.points.is_smooth_noise, arrays)):
             raise TooMuch
-        return args
+        return arrays
 
     def _normal_index(self, value: Value) -> tuple[Array, Array, Variable]:
         """The mean and the variance of a value that is a sum of normals, and the mark of a mean over them."""
@@ -200,7 +202,7 @@ class Pass:
         obstacles: Counter[Hashable] = Counter()
         slots: set[Hashable] = set()
         for _, noise in terms:
-            factors = [(variables[number], power) for number, power in powers(noise)]
+            factors = [(variables[place], power) for place, power in powers(noise)]
             for found, power in factors:
                 slots |= found.slots
                 # Listing one factor of a product of normals leaves the other one linear.
@@ -210,14 +212,14 @@ class Pass:
                     )
         if obstacles:
             raise MustList(frozenset([max(sorted(obstacles, key=str), key=obstacles.__getitem__)]))
-        variance = sum(np.square(coefficient) for key, coefficient in terms.items() if key != CONSTANT)
-        return terms.get(CONSTANT, np.float64(0)), variance, Variable(frozenset(slots), is_mark=True)
+        variance = sum((np.square(factor) for key, factor in terms.items() if key != CONSTANT), number(0))
+        return terms.get(CONSTANT, number(0)), variance, Variable(frozenset(slots), is_mark=True)
 
     def _averaged_step(self, term: Apply, gap: Value) -> Value:
         mean, variance, mark = self._normal_index(gap)
         chance = ndtr(mean / np.sqrt(variance))
         if not np.all(variance):
-            sure = self._applied(replace(term, op=term.op.replace("<", ">")), [mean, np.float64(0)])
+            sure = self.program.compute(replace(term, op=term.op.replace("<", ">")), [mean, number(0)])
             chance = np.where(variance == 0, sure, chance)
         return self.points.variable(mark, chance) if mark.slots else chance
 
@@ -234,14 +236,16 @@ class Pass:
         points.is_exact, points.inner = False, points.order
         points.make_room(points.order)
         rule = zip(*hermite(points.order), strict=True)
-        return points.variable(mark, sum(mass * found.array(mean + spread * score) for score, mass in rule))
+        return points.variable(
+            mark, sum((mass * found.array(mean + spread * score) for score, mass in rule), number(0))
+        )
 
     def _draw(self, term: Draw, args: list[Value]) -> Value:
         program, slot = self.program, term.slot
         if slot in program.averaged:
             if (place := linked_argument(term)) is None:
                 return program.compute(term, self._plain(args))
-            factor, args[place] = args[place], np.float64(1)
+            factor, args[place] = args[place], number(1)
             return self._multiply(factor, program.compute(term, self._plain(args)))
         arrays = self._plain(args)
         if DISTRIBUTIONS[term.distribution].is_discrete:
@@ -260,7 +264,7 @@ class Pass:
             return compute(term, args, points.scores(term.slot))
         reach = points.reach if law.kind == "count" else 8.5
         points.is_exact &= law.kind != "count"
-        low, high = (compute(term, args, np.float64(score)) for score in (-reach, reach))
+        low, high = (compute(term, args, number(score)) for score in (-reach, reach))
         if not np.isfinite(high).all():
             return high + np.nan
         points.make_room(high.max() - low.min() + 1)
