@@ -102,6 +102,18 @@ def averaged(term: Term) -> Term:
     return term
 
 
+def has_continuous_noise(problem: Problem) -> bool:
+    draws = (part for part in problem.subterms() if isinstance(part, Draw))
+    return any(not DISTRIBUTIONS[draw.distribution].is_discrete for draw in draws)
+
+
+def is_discrete(problem: Problem) -> bool:
+    """Whether the model has no continuous noise and no smooth function, so that its values tend to repeat."""
+    functions = (find(part.op) for part in problem.subterms() if isinstance(part, Apply))
+    is_smooth = any(function and function.shape not in ("corner", "jump") for function in functions)
+    return not is_smooth and not has_continuous_noise(problem)
+
+
 def is_linear(problem: Problem) -> bool:
     """Whether each equation that the change reaches is linear, with noise that is only added."""
     degrees: dict[str, int] = {}

@@ -87,7 +87,7 @@ def estimate(
             setting = fitted.with_rows(setting)
         question = ask(model, background, foreground, **setting)
         callables = read_functions(question, functions, fitted.functions if fitted else {})
-        layout = Layout.of(question.outline, edges, with_sources=method == "interpolation")
+        layout = Layout.of(question.outline, edges)
         answer = Routes(question, callables, method, options).answer(layout, may_shrink=edges is None)
     if answer.result.warning:
         warnings.warn(answer.result.warning, RuntimeWarning, stacklevel=3)

@@ -21,7 +21,9 @@ class Layout:
     """Without the outcome, whose inflow is the total."""
 
     @classmethod
-    def of(cls, outline: Outline, edges: Iterable[tuple[Key, Key]] | None, with_sources: bool) -> "Layout":
+    def of(
+        cls, outline: Outline, edges: Iterable[tuple[Key, Key]] | None, with_sources: bool = False
+    ) -> "Layout":
         """The edges asked for, and the nodes whose inflow they make up. No edges at all means the sources."""
         nodes = [node for node in outline.nodes if node != outline.outcome]
         if edges is None:

@@ -2,9 +2,10 @@
 
 1. An exact method, if one answers within a moment.
 2. Interpolation, unless every world can be gone through, or a number of samples was asked for.
-3. Enumeration or sampling.
-4. If that is refused, or rounding blurs it, an exact method with more time.
-5. If nothing reaches the deep edges, the sources and their own edges, which need no depth.
+3. An exact method with more time, if the model is discrete and would otherwise be sampled.
+4. Enumeration or sampling.
+5. If that is refused, or rounding blurs it, an exact method with more time.
+6. If nothing reaches the deep edges, the sources and their own edges, which need no depth.
 """
 
 from contextlib import suppress
@@ -18,6 +19,7 @@ from symrsv.core.budget import STEPS_PER_SECOND, Budget, check_clock, steps_left
 from symrsv.core.floats import as_float
 from symrsv.errors import NoClosedForm, NotApplicable, TooLarge, UndefinedValue
 from symrsv.model.question import Question
+from symrsv.numeric.analysis import has_continuous_noise, is_discrete
 from symrsv.numeric.estimators.walks import ancestors
 from symrsv.numeric.faults import Overflow
 from symrsv.numeric.inputs import Functions
@@ -30,7 +32,9 @@ from symrsv.numeric.worlds import Worlds
 
 METHODS = ("auto", "interpolation", *ESTIMATORS)
 
-_QUICK_SECONDS = 0.3
+_QUICK_SECONDS, _DISCRETE_SECONDS = 0.3, 5
+_QUADRATURE_SHARE = 0.2
+"""The share of an exact try that decimals get if they can hold integrals, which arrays do faster."""
 _PATIENT_SHARE, _INTERPOLATION_SHARE = 0.1, 0.6
 
 
@@ -42,6 +46,9 @@ class Routes:
         self.rng = options.preparation()
         self.may_be_exact = method == "auto" and not functions
         """False once an exact method has failed for want of anything but time."""
+        self.why_not_interpolated = ""
+        self.exact_seconds = 0.0
+        """The most time that one has had."""
 
     def answer(self, layout: Layout, may_shrink: bool) -> Answer:
         """The answer by the first route that has one. With ``may_shrink``, it may lack the deep edges."""
@@ -60,19 +67,21 @@ class Routes:
 
     def exact(self, layout: Layout, seconds: float) -> Answer | None:
         """The exact flow as floats with certain digits, if it comes within so much work."""
-        if not self.may_be_exact:
+        if not self.may_be_exact or seconds <= self.exact_seconds:
             return None
         from symrsv.exact.api import solve
 
+        self.exact_seconds = seconds
+        share = _QUADRATURE_SHARE if has_continuous_noise(self.question.problem) else 1
         try:
             with Budget(seconds):
                 check_clock()
                 flow = solve(self.question)
                 held = flow.unwritten
-                values = [held.edges[edge] for edge in layout.edges] + [
-                    held.nodes[node] for node in layout.nodes
-                ]
-                numbers = list(map(as_float, [*values, held.total, held.before]))
+                edges = [held.edges[edge] for edge in layout.edges]
+                nodes = [held.nodes[node] for node in layout.nodes]
+                with Budget(share * seconds):
+                    numbers = list(map(as_float, [*edges, *nodes, held.total, held.before]))
         except TooLarge:
             return None
         except (NoClosedForm, NotApplicable):
@@ -89,23 +98,31 @@ class Routes:
             return self.interpolated(layout, insist=True)
         problem, is_auto = self.question.problem, self.method == "auto"
         plan = Plan(problem, self.source, self.method, layout.sums(problem), self.options)
-        may_interpolate, wants_samples = is_auto and not plan.is_enumerated, self.options.samples is not None
-        if may_interpolate and not wants_samples:
-            with suppress(NotApplicable, TooLarge):
-                return self.interpolated(layout)
+        has_rivals, wants_samples = is_auto and not plan.is_enumerated, self.options.samples is not None
+        if has_rivals and not wants_samples:
+            seconds = min(_DISCRETE_SECONDS, self.options.budget / 4) * is_discrete(problem)
+            if answer := self.interpolated_if_better(layout) or self.exact(layout, seconds):
+                return answer
         try:
             sampler = plan.sampler(self.rng)
-        except TooLarge:
-            if may_interpolate and wants_samples:
-                with suppress(NotApplicable, TooLarge):
-                    return self.interpolated(layout)
-            raise
+        except TooLarge as refusal:
+            if has_rivals and wants_samples and (answer := self.interpolated_if_better(layout)):
+                return answer
+            raise TooLarge(f"{refusal} {self.why_not_interpolated}".strip()) from None
         return Answer(layout, run(sampler, self.options), sampler.method if is_auto else self.method)
+
+    def interpolated_if_better(self, layout: Layout) -> Answer | None:
+        try:
+            return self.interpolated(layout)
+        except (NotApplicable, TooLarge) as reason:
+            self.why_not_interpolated = str(reason)
+            return None
 
     def interpolated(self, layout: Layout, insist: bool = False) -> Answer:
         from symrsv.numeric.interpolation import interpolate
 
         problem, tolerance = self.question.problem, self.options.tolerance
+        layout = Layout.of(layout.outline, layout.edges, with_sources=True)  # they cost nothing more
         sums = layout.sums(problem)
         wanted = {edge for row in sums for edge in row}
         seconds = steps_left() / STEPS_PER_SECOND * (1 if insist else _INTERPOLATION_SHARE)

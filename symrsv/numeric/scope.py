@@ -66,7 +66,7 @@ def logic(is_and: bool, operands: Sequence[Code], scope: Scope) -> Number:
             undefined = undefined | (undecided & gaps)
         passed.append(value if is_and else value == 0)
         undecided = undecided & (passed[-1] != 0)
-    if scope.noise.gates is not None:
-        scope.noise.gates.append(Gate(undecided, passed))
     value = (undecided if is_and else ~undecided).astype(float)
+    if scope.noise.gates is not None:
+        scope.noise.gates.append(Gate(value if is_and else undecided, passed))
     return np.where(undefined, np.nan, value) if undefined.any() else value, EXACT

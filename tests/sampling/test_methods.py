@@ -35,7 +35,9 @@ def test_deterministic_models(seed):
     enumerated = sr.estimate(*call)
     assert_agrees(enumerated, exact)
     assert (enumerated.method, enumerated.samples) == ("enumeration", 0)
-    assert not any([*enumerated.stderr.edges.values(), *enumerated.stderr.nodes.values()])
+    # Floats cannot tell a flow that is all 0 from one that was rounded away.
+    allowed = 0 if any(exact.edges.values()) else 1e-14
+    assert max([*enumerated.stderr.edges.values(), *enumerated.stderr.nodes.values()]) <= allowed
     assert (enumerated.before, enumerated.after) == pytest.approx((float(exact.before), float(exact.after)))
 
 

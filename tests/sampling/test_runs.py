@@ -1,10 +1,13 @@
 """Stopping, seeds, executors and arguments."""
 
 import os
+import pickle
 import subprocess
 import sys
+import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -154,3 +157,39 @@ def test_a_quantile_too_far_out():
 def test_a_missing_function():
     with pytest.raises(sr.ModelError, match="functions={'f'"):
         sr.estimate(sr.Model("function f\nY = f(X)"), *UNIT)
+
+
+def test_the_sources_come_where_deep_edges_do_not():
+    call = layered(40, 3, lambda above: f"abs({' + '.join(above)} - 1)/2")
+    with pytest.warns(RuntimeWarning, match="Only the sources"):
+        flow = sr.estimate(*call, budget=1, seed=0)
+    assert flow["n0_0"] == pytest.approx(flow.total / 3, abs=1e-12 + 4.5 * flow.stderr["n0_0"])
+    assert sr.estimate(*call, edges=[], budget=1, seed=0).nodes.keys() == {"n0_0", "n0_1", "n0_2", "Y"}
+
+
+def crawl(x):
+    return np.array([sum(np.sin(value + step) for step in range(100)) for value in x])
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("budget", [0.5, 2])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "h[0]: 0 -> 1; h[t] = tanh(0.9*h[t-1] + 0.1) for t in 1..16",
+        "x[i]: 1 -> 2 for i in 1..10000; Y = log(sum(x[i] for i in 1..10000))",
+        "x[i]: 1 -> 2 for i in 1..3000; Y = sum(tanh(x[i] + Normal(0, 1)) for i in 1..3000)",
+        "X: 0 -> 1; M = Normal(500 + X, 100); Y = "
+        + "".join(f"{k} if M < {k} else " for k in range(1000))
+        + "0",
+        "function f; X: 0 -> 1; Y = f(X + Normal(0, 1))",
+    ],
+    ids=["chain", "sum", "addends", "table", "function"],
+)
+def test_the_budget_holds(text, budget):
+    model, started = sr.Model(text), time.process_time()
+    with suppress(sr.TooLarge):
+        flow = sr.estimate(model, budget=budget, functions={"f": crawl} if "function" in text else None)
+        assert str(flow) and pickle.dumps(flow)
+    assert time.process_time() - started < 2 * budget + 1

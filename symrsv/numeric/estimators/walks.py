@@ -17,7 +17,6 @@ OFF, ON, UNTOUCHED, SWITCH = range(4)
 the path's own edge whose switch is axis i of the mixed difference."""
 
 MAX_SWITCHES = 24
-_SWITCHES = [np.array([False, True]).reshape(2, *[1] * (axis + 4)) for axis in range(MAX_SWITCHES + 1)]
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,8 @@ class Games:
             masks = twins[rows]
             for axis in range(switches):
                 if used >> (SWITCH + axis) & 1:
-                    masks = masks & (_SWITCHES[axis] | (columns[rows] != SWITCH + axis))
+                    switched_off = masks & (columns[rows] != SWITCH + axis)
+                    masks = np.concatenate([switched_off, masks], axis=switches - axis)
             active.update(zip([(node, child) for child in self.children[node]], masks, strict=True))
         return active
 

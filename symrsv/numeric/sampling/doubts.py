@@ -18,10 +18,12 @@ class Doubts:
     def __init__(self, count: int) -> None:
         self.count = count
         self.rounding, self.event, self.unseen, self.jump = np.zeros((4, count))
+        self.is_alike = True
 
     def add(self, row: int, probe: Probe, leverage: float, batch: int) -> None:
         """``leverage`` is the share of an event's size that a sample takes on: 0 if samples cannot differ."""
         self.rounding[row] += probe.rounding
+        self.is_alike &= probe.is_alike
         if leverage:
             self.event[row] += leverage * probe.reach
             self.unseen[row] += leverage * probe.unseen / max(1, batch / 2)  # under a tilt, half are plain
@@ -43,7 +45,7 @@ class Doubts:
         """
         is_zero = np.abs(means) <= self.rounding
         largest = np.abs(means[:-1])[~is_zero[:-1]].max(initial=0)
-        scales = np.where(is_zero, min(1, largest or 1), np.abs(means))
+        scales = np.where(is_zero, min(1, largest or self.is_alike), np.abs(means))
         shows = (errors > 0) | (self.rounding > _NEGLIGIBLE * scales)
         errors = np.hypot(np.hypot(errors, self.rounding * shows), self.jump)
         return np.where(is_zero & (self.rounding <= _NEGLIGIBLE * scales), 0, means), errors

@@ -15,7 +15,7 @@ from symrsv.numeric.noise import Array, Gate
 
 GATE_POINTS = 256
 _MOST_GATES = 16
-_MOST_ROUNDS, _PATIENCE = 60, 4
+_MOST_ROUNDS, _PATIENCE = 60, 6
 
 
 def open_gates(

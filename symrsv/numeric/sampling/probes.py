@@ -31,6 +31,8 @@ class Probe:
 
     rounding: float
     """The rounding error of a difference of worlds."""
+    is_alike: bool
+    """Whether the worlds' outcomes come by the same steps, so that even their rounding errors agree."""
     reach: float
     """How far a world usually lies from the background."""
     unseen: float
@@ -56,7 +58,7 @@ def probe(worlds: Worlds, active: Masks, rng: np.random.Generator, steps: float,
         size, reach = float(np.abs(values).max()), float(np.abs(values - values[0]).max())
         rounding = functionals.moved_by(functional, values, simulated_rounding(worlds, active, rng))
         unseen = functionals.moved_by(functional, values, unseen)
-    return Probe(4 * ROUNDING * size + rounding, reach or size or 1.0, unseen, jump)
+    return Probe(4 * ROUNDING * size + rounding, not rounding, reach or size or 1.0, unseen, jump)
 
 
 def telling_worlds(problem: Problem, games: Collection[str], rng: np.random.Generator) -> Masks:
