@@ -19,6 +19,7 @@ from symrsv.core.symbols import CategoryName
 from symrsv.core.terms import ONE, ZERO, Label, Parameter, is_random, rename
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.exact.algebra.expressions import Writer
+from symrsv.exact.algebra.polynomial import rational
 from symrsv.exact.algebra.spelling import Spelling
 from symrsv.exact.compiler import Compiler, Undefined
 from symrsv.exact.noise.law import Law
@@ -74,7 +75,7 @@ class Substitution:
             if type(value) is fmpq and not assumed.admits(value):
                 raise _refusal(f"they need {assumed.describe(name_of(symbol))}")
         self.results: dict[Results, tuple[Replacer, Results]] = {}
-        self.done: dict[sympy.Basic, sympy.Basic] = {}
+        self.done: dict[object, sympy.Basic | Deferred] = {}
 
     def _expression(self, value: object, what: str, categories: set[str] | None) -> sympy.Basic:
         if isinstance(value, sympy.Expr) and not value.has(sympy.Float, Noise):
@@ -85,6 +86,8 @@ class Substitution:
             return CategoryName.of(term.text)
         if is_random(term):
             raise ModelError(f"{what} cannot be noise. Give the noise an equation in the model.")
+        if type(term) is fmpq:
+            return rational(term)
         try:
             scalar = Compiler(Law(None), {}, 0)(rename(term, lambda name: Parameter(name.name)))({})
         except Undefined as fault:
@@ -94,7 +97,9 @@ class Substitution:
     def __call__(self, value: sympy.Basic | Deferred | float) -> sympy.Basic | Deferred | float:
         try:
             if isinstance(value, ExactValue) and not self.others:
-                return self._unwritten(value)
+                if value not in self.done:
+                    self.done[value] = self._unwritten(value)
+                return self.done[value]
             if isinstance(expr := written(value), sympy.Basic) and expr not in self.done:
                 self.done[expr] = self._replaced(expr.subs(self.others) if self.others else expr)
         except Undefined as fault:
@@ -146,7 +151,7 @@ class Substitution:
 
     def in_text(self, text: str) -> str:
         """A source's value as printed, where that is just one of the replaced symbols."""
-        return next((str(new) for old, new in self.replacements.items() if str(old) == text), text)
+        return next((str(new) for old, new in self.replacements.items() if name_of(old) == text), text)
 
 
 def _is_broken(fault: sympy.Basic) -> bool:

@@ -26,6 +26,7 @@ from symrsv.exact.algebra.polynomial import (
     Atom,
     Poly,
     Scalar,
+    as_atom,
     atoms_within,
     factors_in,
     from_terms,
@@ -63,6 +64,8 @@ class Writer:
         """An inner value, such as an argument, takes brackets wherever they save anything."""
         if type(value) is not Poly:
             return rational(value)
+        if (lone := as_atom(value)) and lone.op == "parameter":
+            return self._atom(lone)
         if (value, is_inner) not in self.written:
             depth, leaves = _depth(value), _length(value)
             if depth > MAX_NESTING or leaves > MAX_LEAVES:
