@@ -69,6 +69,16 @@ def parameter_ranges(question: Question) -> dict[str, Known]:
     return ranges
 
 
+def requirements(question: Question, ranges: Ranges) -> list[tuple[Scalar, bool]]:
+    """What a valid model needs to be positive (True) or not negative (False), beyond the ranges."""
+    tests = [test for term in question.problem.equations.values() for test in _tests(term)]
+    return [
+        (margin, is_strict)
+        for margin, is_strict in dict.fromkeys(_margins(Sketch(question.problem, ranges), tests))
+        if not bounds(margin).signs() <= ({1} if is_strict else {0, 1})
+    ]
+
+
 def violations(ranges: Ranges, write: Writer) -> list[tuple[sympy.Basic, str]]:
     """The conditions under which parameters break what was taken to be known, each with the reason."""
     found: dict[sympy.Basic, str] = {}

@@ -1,6 +1,6 @@
 """The same value in other atoms, which are shorter to write but would spoil the algebra's one form."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from flint import fmpq
 
@@ -19,6 +19,7 @@ from symrsv.exact.algebra.polynomial import (
     terms_of,
     total,
 )
+from symrsv.exact.algebra.rewriting import with_atoms
 
 _MOST_MIRRORED = 12
 _HIGHEST_DEGREE = 400
@@ -36,16 +37,6 @@ def as_brackets(value: Scalar) -> Scalar:
             part = part * product_of([(atom("box", *factor.args), power)])
         boxed.append(part)
     return total(boxed)
-
-
-def _replaced(value: Scalar, replacements: Mapping[Atom, Scalar]) -> Scalar:
-    """For atoms that stand outermost, with natural powers."""
-    parts = []
-    for monomial, part in split(value, replacements.__contains__).items():
-        for factor, power in monomial:
-            part = part * replacements[factor] ** int(power)
-        parts.append(part)
-    return total(parts)
 
 
 def _natural_degrees(value: Scalar) -> dict[Atom, int]:
@@ -80,7 +71,7 @@ def with_best_signs(value: Poly, layout: Layout) -> Scalar:
             if length(new - terms_of(new).get((), ZERO)) < length(f.value) + 1
         }
         turns = [{factor: new} for factor, new in options.items()] + [shorter] * (1 < len(shorter) <= 6)
-        turned = min((_replaced(best, turn) for turn in turns), key=length)
+        turned = min((with_atoms(best, turn) for turn in turns), key=length)
         if length(turned) >= length(best):
             break
         best = turned
@@ -102,7 +93,7 @@ def in_known_sums(value: Poly, layout: Layout, slack: int = 0) -> Scalar | None:
     for known, pivot in _pivots(value, degrees, layout):
         slope = known.terms[((pivot, 1),)]
         inverted = (atom("box", known).value - (known - pivot.value * slope)) * (1 / slope)
-        candidate = _replaced(_rescaled(boxed, known), {pivot: inverted})
+        candidate = with_atoms(_rescaled(boxed, known), {pivot: inverted})
         if len(terms_of(candidate)) < len(value.terms) and (length := layout.rough_length(candidate)) < least:
             best, least = candidate, length
     return best

@@ -16,6 +16,16 @@ def rebuild(old: Atom, args: Sequence[Scalar]) -> Scalar:
     return atom(old.op, *args, tag=old.tag, slot=old.slot).value
 
 
+def with_atoms(value: Scalar, new: Mapping[Atom, Scalar]) -> Scalar:
+    """The value with some atoms replaced where they stand outermost."""
+    parts = []
+    for monomial, part in split(value, new.__contains__).items():
+        for factor, exponent in monomial:
+            part = part * (new[factor] if exponent == 1 else power(new[factor], exponent))
+        parts.append(part)
+    return total(parts)
+
+
 def substitute(values: Sequence[Scalar], replacements: Mapping[Atom, Scalar]) -> list[Scalar]:
     """The values with some random atoms replaced, all at once and however deep they lie."""
     slots = normals = 0
@@ -25,19 +35,11 @@ def substitute(values: Sequence[Scalar], replacements: Mapping[Atom, Scalar]) ->
         normals |= 0 if replaced.slots else replaced.normals
     new = dict(replacements)
 
-    def convert(value: Scalar) -> Scalar:
-        parts = []
-        for monomial, part in split(value, new.__contains__).items():
-            for factor, exponent in monomial:
-                part = part * (new[factor] if exponent == 1 else power(new[factor], exponent))
-            parts.append(part)
-        return total(parts)
-
     def may_change(factor: Atom) -> bool:
         return bool(factor.slots & slots or factor.normals & normals) and factor not in replacements
 
     for inner in atoms_within(values, may_change):
-        args = tuple(map(convert, inner.args))
+        args = tuple(with_atoms(arg, new) for arg in inner.args)
         if args != inner.args:
             new[inner] = rebuild(inner, args)
-    return [convert(value) for value in values]
+    return [with_atoms(value, new) for value in values]
