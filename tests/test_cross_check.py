@@ -252,6 +252,8 @@ SMALL = {f"small {seed}": random_case(seed) for seed in range(60)}
 LARGE = {f"large {seed}": large_case(seed) for seed in range(15)}
 RICH = {f"rich {seed}": rich_case(seed) for seed in range(25)}
 CASES = RARE | SMALL | LARGE | RICH
+HEAVY = ("small 25", "small 43")
+"""Variances with dozens of integrals, whose exact values are left to a slow test."""
 
 
 def ask(function, name, **options):
@@ -277,6 +279,8 @@ def simulated(name):
 
 @cache
 def exact(name):
+    if name in HEAVY:
+        return None
     try:
         return ask(sr.rsv, name, params=CASES[name].params)
     except sr.NoClosedForm:
@@ -306,6 +310,12 @@ def test_both_doors_agree_with_the_simulation(name):
     assert_agrees(estimated, name, keys - {"before", "after"})
     if exact(name):
         assert_agrees(exact(name), name, keys)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HEAVY)
+def test_many_integrals_agree_with_the_simulation(name):
+    assert_agrees(ask(sr.rsv, name, params=CASES[name].params), name, simulated(name).keys())
 
 
 @pytest.mark.parametrize("name", RARE)
