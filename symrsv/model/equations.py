@@ -18,7 +18,8 @@ from sympy.logic.boolalg import Boolean, BooleanAtom
 from sympy.printing.printer import Printer
 
 from symrsv.core.distributions import DISTRIBUTIONS, Noise
-from symrsv.core.functions import definition, find
+from symrsv.core.functions import definition
+from symrsv.core.running_totals import is_total
 from symrsv.core.symbols import CategoryName
 from symrsv.core.terms import (
     Apply,
@@ -231,10 +232,6 @@ def _may_be_undefined(term: Term) -> bool:
     def is_partial(part: Term) -> bool:
         if isinstance(part, Draw):
             return not all(type(arg) is fmpq for arg in part.args)
-        if not isinstance(part, Apply):
-            return False
-        if part.op == "**":
-            return not (type(exponent := part.args[1]) is fmpq and exponent.q == 1 and exponent > 0)
-        return part.op == "inv" or ((function := find(part.op)) is not None and function.is_partial)
+        return not is_total(part)
 
     return any(map(is_partial, walk(term)))

@@ -9,7 +9,7 @@ from symrsv.core.table import Tabular
 if TYPE_CHECKING:
     import numpy as np
 
-    from symrsv.model.question import Setting, Values
+    from symrsv.model.call import Setting, Values
 
 
 class Fitted(ABC):

@@ -30,7 +30,7 @@ from symrsv.model.typos import unknown_name
 if TYPE_CHECKING:
     import networkx as nx
 
-    from symrsv.display.pictures import Picture
+    from symrsv.display.figures import Picture
     from symrsv.graphs.kinds import Diagram
     from symrsv.identification.joint import Joint
 
