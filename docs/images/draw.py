@@ -9,6 +9,9 @@ import symrsv as sr
 SHOP = "campaign: 0 -> 1; visits = 100 + 60*campaign; sales = visits*(2 + campaign)"
 CROWDED = SHOP + " - 10*queue; queue = visits/20"
 TRIANGLE = {"campaign": (0, 0), "visits": (1, 0.7), "sales": (2, 0)}
+STROKE = sr.Diagram("age -> drug -> pressure -> stroke; age -> stroke; advert -> drug")
+STROKE_PLACES = {"advert": (0, 0), "drug": (1, 0), "pressure": (2, 0), "stroke": (3, 0), "age": (2, 0.7)}
+ROW = {"X": (0, 0), "M": (1, 0), "Y": (2, 0)}
 
 
 def reversing_negates(model):
@@ -22,6 +25,10 @@ def pictures():
     yield "shop-flow", sr.rsv(sr.Model(SHOP)), {"positions": TRIANGLE}
     yield "crowded-flow", sr.rsv(sr.Model(CROWDED)), {}
     yield "reversal", sr.prove_for_graphs(reversing_negates), {}
+    path = STROKE.open_path("advert", "age", given="drug")
+    yield "open-path", STROKE, {"positions": STROKE_PLACES, "highlight": path}
+    yield "front-door", sr.Diagram("X -> M -> Y; X <-> Y"), {"positions": ROW}
+    yield "instrument", sr.Diagram("Z -> X -> Y; X <-> Y"), {}
 
 
 if __name__ == "__main__":

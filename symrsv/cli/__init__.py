@@ -5,6 +5,8 @@
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -20,6 +22,10 @@ COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # In a process of its own, the hunt for cycles among SymPy's modules takes a fifth of a short run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser(prog="symrsv", description="Exact causal effect analysis.")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in COMMANDS:

@@ -37,6 +37,17 @@ def shared_parts(expressions: Iterable[sympy.Basic]) -> list[sympy.Basic]:
     return list(done.values())
 
 
+def all_parts(expressions: Iterable[sympy.Basic]) -> list[sympy.Basic]:
+    """Each distinct part once, outermost first, with those inside integrals and the like."""
+    seen: dict[int, sympy.Basic] = {}
+    level = list(expressions)
+    while level:
+        fresh = {id(part): part for part in level if id(part) not in seen}
+        seen |= fresh
+        level = [arg for part in fresh.values() for arg in part.args]
+    return list(seen.values())
+
+
 def free_symbols(expressions: Iterable[sympy.Basic]) -> set[sympy.Symbol]:
     leaves = (part for part in shared_parts(expressions) if not _arguments(part))
     return {symbol for leaf in leaves for symbol in leaf.free_symbols}
@@ -81,7 +92,9 @@ def _rebuild(listed: list[sympy.Basic | tuple[type, list[int]]], wanted: list[in
     for entry in listed:
         if isinstance(entry, tuple):
             kind, args = entry[0], [parts[place] for place in entry[1]]
-            if issubclass(kind, ExprCondPair | sympy.Piecewise):  # whose constructors multiply out inner cases
+            if issubclass(
+                kind, ExprCondPair | sympy.Piecewise
+            ):  # whose constructors multiply out inner cases
                 entry = sympy.Basic.__new__(kind, *args)
             else:
                 entry = kind(*args, evaluate=False)

@@ -1,6 +1,7 @@
 """One value as text: shortened and rounded for people, or in full for programs."""
 
 import re
+import sys
 from functools import lru_cache
 from math import lcm
 from typing import NamedTuple, TypeAlias
@@ -34,6 +35,17 @@ class _Exact(StrPrinter):
 
     _print_Integer = _print_Rational
 
+    def _print_Mul(self, expr: sympy.Mul) -> str:
+        """Most terms are a fraction times symbols, for which SymPy's own method is ten times as slow."""
+        number, names = (
+            (expr.args[0], expr.args[1:]) if expr.args[0].is_Rational else (sympy.S.One, expr.args)
+        )
+        if not names or any(type(name) is not sympy.Symbol for name in names):
+            return super()._print_Mul(expr)
+        top = [str(fmpz(abs(number.p)))] * (abs(number.p) != 1)
+        top += map(self._print_Symbol, sorted(names, key=lambda symbol: symbol.name))
+        return "-" * (number.p < 0) + "*".join(top) + (f"/{fmpz(number.q)}" if number.q != 1 else "")
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         own = type(symbol) is not sympy.Symbol or symbol.name.startswith("s[")
         return symbol.name if own else quote(symbol.name)
@@ -58,7 +70,7 @@ class ForPeople(Printer):
         return bool(number.is_Rational) and ((self.decimals and number.q != 1) or _is_long(number))
 
     def _print_Mul(self, expr: sympy.Mul) -> str:
-        constants = [arg for arg in expr.args if fits(arg, 5, 3) and arg.is_number]
+        constants = [arg for arg in expr.args if not arg.is_Symbol and fits(arg, 5, 3) and arg.is_number]
         rest = [arg for arg in expr.args if not any(arg is constant for constant in constants)]
         rounded = any(map(self.rounds, constants)) or (self.decimals and any(c.is_Pow for c in constants))
         if not (rounded and (number := enclosure(sympy.Mul(*constants))) is not None and number != 0):
@@ -116,13 +128,13 @@ class _Text(ForPeople, _Exact):
 def is_negative(term: sympy.Expr) -> bool:
     """Whether the term is written with a minus sign in front."""
     first = term.args[0] if term.is_Mul else term
-    return bool(first.is_Number and first < 0)
+    return first.p < 0 if first.is_Rational else bool(first.is_Number and first < 0)
 
 
 def ordered_terms(expr: sympy.Add) -> list[sympy.Expr]:
     """SymPy's order, but with ``m1 - m0`` for its ``-m0 + m1``."""
     try:
-        terms = list(expr.args) if any(type(arg) is Omitted for arg in expr.args) else expr.as_ordered_terms()
+        terms = list(expr.args) if any(type(arg) is Omitted for arg in expr.args) else _sorted_terms(expr)
     except ArithmeticError:  # SymPy sorts constants by their floats, which some lack
         terms = list(expr.args)
     for place in range(len(terms) - 1):
@@ -131,6 +143,15 @@ def ordered_terms(expr: sympy.Add) -> list[sympy.Expr]:
             terms[place : place + 2] = second, first
     leader = next((term for term in terms if not is_negative(term) and type(term) is not Omitted), terms[0])
     return [leader, *(term for term in terms if term is not leader)]
+
+
+def _sorted_terms(expr: sympy.Add) -> list[sympy.Expr]:
+    """As SymPy sorts them. Its own method is slow, and sums of products of symbols do without it."""
+    factors = {term: [f for f in sympy.Mul.make_args(term) if not f.is_Rational] for term in expr.args}
+    if any(type(factor) is not sympy.Symbol for symbols in factors.values() for factor in symbols):
+        return expr.as_ordered_terms()
+    # A product comes before those that it begins with, so each list of names ends in the last character.
+    return sorted(expr.args, key=lambda term: [*sorted(f.name for f in factors[term]), chr(sys.maxunicode)])
 
 
 def _stems(term: sympy.Expr) -> set[str]:

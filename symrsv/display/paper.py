@@ -9,6 +9,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import sympy
@@ -36,6 +37,8 @@ _LINES_A_PAGE = 30
 class _Column:
     cells: list[str | Shown]
     """The heading, and then a cell for each row that is not a rule."""
+    unbroken: list[str]
+    """The LaTeX of each cell, on one line."""
     widths: list[float]
     is_numeric: bool
 
@@ -43,7 +46,7 @@ class _Column:
     def natural(self) -> float:
         return max(self.widths)
 
-    @property
+    @cached_property
     def narrowest(self) -> float:
         """Words and formulas wrap, and figures do not."""
 
@@ -94,11 +97,10 @@ def _room(count: int, scale: float) -> float:
 
 
 def _column(cells: list[str | Shown], decimals: bool, is_numeric: bool) -> _Column:
-    def natural(cell: str | Shown) -> float:
-        latex = _cell(cell, decimals, math.inf)
-        return width(latex, is_math=latex.startswith("$"))
-
-    return _Column(cells, [*map(natural, cells)], is_numeric)
+    distinct = {id(cell): cell for cell in cells}  # one value often stands in several rows
+    latex = {key: _cell(cell, decimals, math.inf) for key, cell in distinct.items()}
+    widths = {key: width(text, is_math=text.startswith("$")) for key, text in latex.items()}
+    return _Column(cells, [latex[id(c)] for c in cells], [widths[id(c)] for c in cells], is_numeric)
 
 
 def _blocks(columns: list[_Column], scale: float) -> list[list[_Column]]:
@@ -130,7 +132,7 @@ def _tabulars(page: Sheet, columns: list[_Column], scale: float) -> Iterator[str
         cells = []
         for column, room in zip(columns, rooms, strict=True):
             wraps = column.widths[place] > room
-            latex = _cell(column.cells[place], page.table.decimals, room if wraps else math.inf)
+            latex = _cell(column.cells[place], page.table.decimals, room) if wraps else column.unbroken[place]
             box = rf"\parbox[t]{{{room * scale / TEXT_WIDTH:.3f}\linewidth}}"
             cells.append(rf"{box}{{\raggedright\lineskip=2pt {latex}\strut}}" if wraps else latex)
         height = max(

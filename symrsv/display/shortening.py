@@ -13,6 +13,8 @@ import sympy
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from symrsv.core.formulas import all_parts
+
 SIZE = 400
 """How many parts (names, numbers and operations) of a formula people are shown."""
 DEPTH = 30
@@ -48,8 +50,15 @@ def size_of(expr: sympy.Basic, most: int) -> int:
 
 def fits(expr: sympy.Basic, size: int, depth: int = DEPTH) -> bool:
     """Whether the expression is no larger and no deeper than this. It looks at ``size`` parts at most."""
-    depths = list(islice(_depths(expr), size + 1))
-    return len(depths) <= size and max(depths) <= depth
+    level = [expr]
+    for _ in range(depth):
+        size -= len(level)
+        if size < 0:
+            return False
+        level = [*islice((arg for part in level for arg in getattr(part, "args", ())), size + 1)]
+        if not level:
+            return True
+    return False
 
 
 def rebuilt(expr: sympy.Basic, args: Iterable[sympy.Basic]) -> sympy.Basic:
@@ -100,13 +109,7 @@ def free_letters(taken: Iterable[str]) -> Iterator[sympy.Symbol]:
 
 def symbol_names(formulas: Iterable[sympy.Basic]) -> set[str]:
     """The names of the symbols and functions, with each shared part visited once."""
-    seen: dict[int, sympy.Basic] = {}
-    level = list(formulas)
-    while level:
-        fresh = {id(part): part for part in level if id(part) not in seen}
-        seen |= fresh
-        level = [arg for part in fresh.values() for arg in part.args]
-    return {part.name for part in seen.values() if isinstance(getattr(part, "name", None), str)}
+    return {part.name for part in all_parts(formulas) if isinstance(getattr(part, "name", None), str)}
 
 
 def abbreviate(
@@ -153,7 +156,7 @@ def _most_worth_a_letter(formulas: list[sympy.Basic]) -> sympy.Basic | None:
         for part, times in uses.items()
         if times > 1 and _is_reciprocal(part)
     }
-    long = [part for part, size in sizes.items() if size >= _LONG_PART]
+    long = [part for part, size in sizes.items() if size >= _LONG_PART or isinstance(part, ExprWithLimits)]
     return max(long, key=lambda part: sizes[part] * max(uses[part] - 1, 1), default=None)
 
 

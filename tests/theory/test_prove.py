@@ -166,6 +166,28 @@ def test_a_valid_model_is_assumed():
     assert Rational(9, 10) <= values["u"] + values["v"] <= 1
 
 
+@pytest.mark.parametrize(
+    ("text", "claim"),
+    [
+        ("Y = X + Uniform(a, b) + Uniform(b, c)", a <= c),
+        ("Y = X + Bernoulli(exp(a))", a <= 0),
+        ("Y = X + Normal(0, a - sqrt(b))", a >= 0),
+    ],
+)
+def test_no_counterexample_makes_the_model_invalid(text, claim):
+    assert sr.prove(claim, sr.Model(text), budget=1).result != "refuted"
+
+
+def test_a_counterexample_has_the_values_that_make_the_model_valid():
+    values = sr.prove(c - a > 3, sr.Model("Y = X + Uniform(a, b) + Uniform(b, c)")).counterexample
+    assert values["a"] <= values["b"] <= values["c"] <= values["a"] + 3
+
+
+def test_a_sum_between_fractions_does_not_run_over_whole_numbers():
+    halves = sympy.Sum(x - sympy.floor(x), (x, Rational(1, 2), Rational(5, 2)))
+    assert not sr.prove(Eq(halves, 0, evaluate=False))
+
+
 def test_a_symbols_own_assumptions_hold_in_a_counterexample():
     even = sympy.Symbol("n", even=True, positive=True)
     assert sr.prove(even**2 < 5 * even).counterexample["n"] % 2 == 0
@@ -194,6 +216,7 @@ def test_a_functions_variables_are_not_the_users_symbols():
     [
         Eq(sympy.sin(x) ** 2 + sympy.cos(x) ** 2 + sympy.gamma(a + 1), 1 + a * sympy.gamma(a)),
         sqrt(-1 - x**2) < 0,
+        sympy.Ge(sympy.Integral(sqrt(x), (x, -2, -1)), 0, evaluate=False),
         sympy.besselj(0, 1) + x**2 > Rational(3, 4),  # true, by digits that are not proved
     ],
     ids=str,
@@ -215,6 +238,7 @@ def test_past_the_budget_is_undecided():
         (a + b, {}, "relation"),
         ("a > 0", {}, "relation"),
         ([], {}, "empty"),
+        (Eq(sympy.Dummy("u"), sympy.Dummy("u")), {}, "both named"),
         (Eq(sympy.I * a, 1), {}, "real"),
         (a > 0, {"assume": "a > 1, a < 0"}, "a"),
         (a > 0, {"assume": a > 0}, "text"),

@@ -1,5 +1,6 @@
 """`prove`: a verdict on the user's own relations."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
@@ -7,14 +8,18 @@ from typing import TypeAlias
 import sympy
 from flint import fmpq
 
-from symrsv.analysis.claims.relations import Relation, choices_of, parts, symbols_of
+from symrsv.analysis.claims.deciding import Validity
+from symrsv.analysis.claims.relations import Relation, choices_of, symbols_of
 from symrsv.analysis.claims.verdict import Verdict
+from symrsv.analysis.portions import PAST_BUDGET
 from symrsv.core.assumptions import Assumption, combined
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, working_on
+from symrsv.core.formulas import all_parts
 from symrsv.core.terms import ZERO, Apply, Name
 from symrsv.errors import ModelError, TooLarge
+from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.algebra.symbols import Known
-from symrsv.exact.ranges import parameter_ranges
+from symrsv.exact.ranges import parameter_ranges, requirements
 from symrsv.model.call import checks_keywords
 from symrsv.model.model import Model
 from symrsv.model.parser import parse_assumptions
@@ -22,6 +27,7 @@ from symrsv.model.question import ask
 from symrsv.model.statements import Statements
 
 Claims: TypeAlias = sympy.Basic | Iterable[sympy.Basic]
+Margins: TypeAlias = list[tuple[Scalar, bool]]
 
 
 @checks_keywords
@@ -62,12 +68,12 @@ def prove(
     relations = _relations(claim)
     with Budget(budget):
         symbols = {symbol for relation in relations for symbol in symbols_of(relation)}
-        known = _known(symbols, model, assume)
+        known, margins = _known(symbols, model, assume)
         working_on("The proof")
         try:
-            return _joined([*_verdicts(relations, known)])
+            return _joined([*_verdicts(relations, known, margins)])
         except (TooLarge, RecursionError):
-            return Verdict("undecided", "It needs more work than the budget allows.")
+            return Verdict("undecided", PAST_BUDGET)
 
 
 def _relations(claim: Claims) -> list[sympy.Basic]:
@@ -83,22 +89,27 @@ def _relations(claim: Claims) -> list[sympy.Basic]:
                 f"A claim is a SymPy relation, such as flow['X', 'Y'] > 0 or sympy.Eq(a, b), "
                 f"not {relation!r}."
             )
-        if any(part is sympy.I or part is sympy.nan or part is sympy.zoo for part in parts(relation)):
+        if any(part is sympy.I or part is sympy.nan or part is sympy.zoo for part in all_parts([relation])):
             raise ModelError("The claim holds a number that is not real. Claims are about real numbers.")
     if not relations:
         raise ModelError("The list of claims is empty. Give at least one relation.")
     return [part for relation in relations for part in sympy.And.make_args(relation)]
 
 
-def _known(symbols: set[sympy.Symbol], model: Model | None, assume: str | None) -> dict[str, Known]:
+def _known(
+    symbols: set[sympy.Symbol], model: Model | None, assume: str | None
+) -> tuple[dict[str, Known], Margins]:
     if not (model is None or isinstance(model, Model)):
         raise ModelError(f"Expected a Model, not {type(model).__name__}. Give assumptions as assume='a > 0'.")
     if not isinstance(assume, str | None):
         raise ModelError(f"assume is text, such as 'a > 0, 0 < p < 1', not {assume!r}.")
     names, given = {symbol.name for symbol in symbols}, parse_assumptions(assume) if assume else {}
+    for name, times in Counter(symbol.name for symbol in symbols).items():
+        if times > 1 and any(symbol.is_Dummy and symbol.name == name for symbol in symbols):
+            raise ModelError(f"Two different symbols of the claim are both named {name}. Rename one.")
     own = [{symbol.name: Assumption.of_symbol(symbol)} for symbol in symbols]
     assumed = combined(given, model.assumptions if model else {}, *own)
-    implied = _implied(model, names, assumed) if model else {}
+    implied, margins = _implied(model, names, assumed) if model else ({}, [])
     known = {name: implied.get(name, Known(name)) for name in {*names, *implied, *assumed}}
     known = {
         name: one._replace(assumption=one.assumption & assumed.get(name, Assumption()))
@@ -107,10 +118,12 @@ def _known(symbols: set[sympy.Symbol], model: Model | None, assume: str | None) 
     for name in sorted(known):
         if known[name].assumption.is_empty:
             raise ModelError(f"No value of {name} meets all that is assumed of it. Drop one assumption.")
-    return known
+    return known, margins
 
 
-def _implied(model: Model, symbols: set[str], assumed: Mapping[str, Assumption]) -> dict[str, Known]:
+def _implied(
+    model: Model, symbols: set[str], assumed: Mapping[str, Assumption]
+) -> tuple[dict[str, Known], Margins]:
     """What must hold for all of the model's equations to be valid, under its own change if it has one."""
     whole, still = "(the whole model)", "(no change)"
     defaults = {name: value for name, value in model.defaults.items() if name not in symbols}
@@ -122,13 +135,17 @@ def _implied(model: Model, symbols: set[str], assumed: Mapping[str, Assumption])
         functions=model.statements.functions,
     )
     question = ask(Model(statements), outcome=whole, cut=[*model.statements.changes])
-    return parameter_ranges(replace(question, outline=replace(question.outline, assumptions=assumed)))
+    question = replace(question, outline=replace(question.outline, assumptions=assumed))
+    ranges = parameter_ranges(question)
+    return ranges, requirements(question, ranges)
 
 
-def _verdicts(relations: list[sympy.Basic], known: Mapping[str, Known]) -> Iterable[Verdict]:
-    choices = choices_of(relations, known)
+def _verdicts(
+    relations: list[sympy.Basic], known: Mapping[str, Known], margins: Margins
+) -> Iterable[Verdict]:
+    validity = Validity(margins, choices_of(relations, known))
     for relation in relations:
-        yield (verdict := Relation(relation, known, choices).verdict())
+        yield (verdict := Relation(relation, known, validity).verdict())
         if verdict.result == "refuted":
             return
 

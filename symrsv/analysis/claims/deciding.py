@@ -78,6 +78,31 @@ def suits(value: Scalar | Concrete | None, symbol: sympy.Expr) -> bool:
     return bool(check_assumptions(Writer({}, {})(value), symbol))
 
 
+class Validity:
+    """What a model needs of the unknowns, as margins that are positive (True) or not negative (False).
+
+    With ``Uniform(a, b)`` and ``Uniform(b, c)``, a counterexample to a claim about a and c needs a value for
+    b too. So the margins kept are those that reach the claim's unknowns, directly or through others.
+    """
+
+    def __init__(self, margins: Iterable[tuple[Scalar, bool]], choices: Choices) -> None:
+        self.margins: list[tuple[Scalar, bool]] = []
+        self.choices = dict(choices)
+        """The claim's unknowns, and those of the margins."""
+        waiting = {margin: choices_in([margin[0]], {}) for margin in margins}
+        while reached := [margin for margin, own in waiting.items() if own.keys() & self.choices.keys()]:
+            self.margins += reached
+            for margin in reached:
+                self.choices |= {key: kind for key, kind in waiting.pop(margin).items() if key not in choices}
+
+    def may_hold(self, point: Point) -> bool:
+        """A margin that holds noise may have either sign."""
+        return all(
+            signs(at(margin, point, checked=True)) & ({1} if is_strict else {0, 1})
+            for margin, is_strict in self.margins
+        )
+
+
 def keeps_links(known: Iterable[Known], point: Point) -> bool:
     """Whether the point may keep the inequalities among parameters that a valid model needs."""
     by_name = {one.name: one for one in known}

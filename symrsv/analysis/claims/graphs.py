@@ -1,11 +1,10 @@
 """All small graphs, and a claim tried on the most general model on each."""
 
-import pickle
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, ProcessPoolExecutor
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import chain, permutations, product
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,6 +13,7 @@ from symrsv.analysis.claims.api import Claims, prove
 from symrsv.analysis.claims.verdict import Verdict
 from symrsv.analysis.theorems.models import check_kind, generic
 from symrsv.core.budget import DEFAULT_SECONDS
+from symrsv.core.executors import results_in_order
 from symrsv.core.progress import QUIET_SECONDS, is_watched
 from symrsv.errors import ModelError, TooLarge
 from symrsv.model.call import checks_keywords
@@ -161,7 +161,8 @@ def prove_for_graphs(
         delay=QUIET_SECONDS * (progress == "auto"),
     )
     checked, doubt = 0, None
-    with bar, closing(_verdicts(partial(_on_graph, claim, kind, budget), shapes, executor)) as verdicts:
+    tasks = ((claim, kind, budget, shape) for shape in shapes)
+    with bar, closing(results_in_order(_on_graph, tasks, executor, _AT_ONCE)) as verdicts:
         for shape, verdict in zip(shapes, verdicts, strict=False):
             bar.update()
             checked += verdict is not None
@@ -190,29 +191,6 @@ def _on_graph(claim: Callable[[Model], Claims], kind: str, budget: float, shape:
     except Exception as error:
         error.add_note(f"This was on the graph {_text(graph)}.")
         raise
-
-
-def _verdicts(
-    task: Callable[[Shape], Verdict | None], shapes: list[Shape], executor: Executor | None
-) -> Generator[Verdict | None, None, None]:
-    """In order. Work goes out a little at a time, so that not much is left running after a failure."""
-    if executor is None:
-        yield from map(task, shapes)
-        return
-    if isinstance(executor, ProcessPoolExecutor):
-        try:
-            pickle.dumps(task)
-        except (pickle.PicklingError, AttributeError):
-            raise ModelError(
-                "Other processes cannot get this claim. Define it with `def` at the top level of a module."
-            ) from None
-    for start in range(0, len(shapes), _AT_ONCE):
-        futures = [executor.submit(task, shape) for shape in shapes[start : start + _AT_ONCE]]
-        try:
-            yield from (future.result() for future in futures)
-        finally:
-            for future in futures:
-                future.cancel()
 
 
 def _with_graph(verdict: Verdict, shape: Shape, checked: int) -> Verdict:

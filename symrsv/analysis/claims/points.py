@@ -12,9 +12,8 @@ from symrsv.core.precision import working_precision
 from symrsv.core.terms import ONE, Term, apply
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.calls import call
-from symrsv.exact.algebra.functions import power
-from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Poly, Scalar, atoms_within, split, total
-from symrsv.exact.algebra.rewriting import rebuild
+from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Poly, Scalar, atoms_within, factors_in, total
+from symrsv.exact.algebra.rewriting import rebuild, with_atoms
 from symrsv.exact.algebra.signs import signs
 
 BITS = 200
@@ -90,26 +89,27 @@ def replaced(value: Scalar, old: Atom, new: Scalar) -> Scalar:
     """The value with one atom replaced, however deep it lies."""
     changed = {old: new}
     for factor in parts_of([value]):
-        if factor is not old and (args := tuple(_with(arg, changed) for arg in factor.args)) != factor.args:
+        if (
+            factor is not old
+            and (args := tuple(with_atoms(arg, changed) for arg in factor.args)) != factor.args
+        ):
             changed[factor] = rebuild(factor, args)
-    return _with(value, changed)
+    return with_atoms(value, changed)
 
 
 def spelled_out(value: Scalar, build: Callable[[Atom, list[Scalar]], Scalar] = rebuild) -> Scalar:
     """The value built afresh, so that sums kept in brackets open and equal functions get one spelling."""
     new: dict[Atom, Scalar] = {}
     for factor in atoms_within([value], lambda factor: factor.args):
-        new[factor] = build(factor, [_with(arg, new) for arg in factor.args])
-    return _with(value, new)
+        new[factor] = build(factor, [with_atoms(arg, new) for arg in factor.args])
+    return with_atoms(value, new)
 
 
-def _with(value: Scalar, new: Mapping[Atom, Scalar], checked: bool = False) -> Scalar:
-    parts = split(value, new.__contains__)
-    for factor, exponent in (pair for monomial in parts for pair in monomial) if checked else ():
-        check_power(new[factor], fmpq(exponent))
-    return total(
-        prod((power(new[f], p) for f, p in monomial), start=rest) for monomial, rest in parts.items()
-    )
+def _with(value: Scalar, new: Mapping[Atom, Scalar], checked: bool) -> Scalar:
+    for factor, exponent in factors_in(value) if checked else ():
+        if factor in new:
+            check_power(new[factor], fmpq(exponent))
+    return with_atoms(value, new)
 
 
 def check_power(base: Scalar, exponent: Scalar) -> None:

@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from symrsv.analysis.claims.points import parts_of
+from symrsv.analysis.claims.points import Unclear, Undefined, check_power, parts_of
 from symrsv.core.assumptions import Assumption
 from symrsv.core.functions import definition
 from symrsv.exact.algebra.bounds import span_interval
@@ -54,17 +54,20 @@ class ClaimReader(Reader):
         super().__init__(values=variables)
         self.known, self.variables = known, variables or {}
         self.is_partial = False
-        """Whether a step was met that may be undefined."""
+        """Whether a step was met that is not shown to be defined everywhere."""
 
     def _read(self, expr: sympy.Basic) -> Scalar:
         if type(expr) in (sympy.Symbol, sympy.Dummy) and expr.name in self.known:
             return parameter(self.known[expr.name])
-        if isinstance(expr, sympy.Integral | sympy.Sum) and all(map(_runs_upward, expr.limits)):
+        if isinstance(expr, sympy.Integral | sympy.Sum) and _has_plain_limits(expr):
             return self._over(expr)
         return super()._read(expr)
 
     def power(self, base: Scalar, exponent: Scalar) -> Scalar:
-        self.is_partial |= not (type(exponent) is fmpq and exponent.q == 1 and exponent >= 0)
+        try:
+            check_power(base, exponent)
+        except (Undefined, Unclear):
+            self.is_partial = True
         return super().power(base, exponent)
 
     def call(self, name: str, args: Sequence[Scalar]) -> Scalar:
@@ -92,10 +95,16 @@ class ClaimReader(Reader):
         body = inner(expr.function)
         if any(factor.op == "foreign" for factor in parts_of([body])):  # which may hold the variable unseen
             return self.foreign(expr)
+        if inner.is_partial and not hasattr(expr, "ball"):  # only a mean over noise is known to exist
+            return self.foreign(expr)
         self.functions |= inner.functions
         return atom("over", body, tag=Span(type(expr), tuple(limits))).value
 
 
-def _runs_upward(limit: sympy.Tuple) -> bool:
-    is_plain = len(limit) == 3 and all(end.is_Rational or end.is_infinite for end in limit[1:])
-    return is_plain and bool(limit[1] < limit[2])
+def _has_plain_limits(expr: ExprWithLimits) -> bool:
+    """Whether each variable runs upward between two numbers, which in a sum must be whole."""
+    kind = sympy.Integer if isinstance(expr, sympy.Sum) else sympy.Rational
+    return all(
+        len(ends) == 2 and all(isinstance(end, kind) or end.is_infinite for end in ends) and ends[0] < ends[1]
+        for _, *ends in expr.limits
+    )

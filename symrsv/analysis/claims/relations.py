@@ -7,7 +7,7 @@ from itertools import chain
 import sympy
 from sympy.core.function import AppliedUndef
 
-from symrsv.analysis.claims.deciding import ALLOWED, Claim, decide, keeps_links, suits, written_point
+from symrsv.analysis.claims.deciding import ALLOWED, Claim, Validity, decide, suits, written_point
 from symrsv.analysis.claims.points import (
     BITS,
     Concrete,
@@ -24,6 +24,7 @@ from symrsv.analysis.claims.search import Choices, Search
 from symrsv.analysis.claims.verdict import Verdict, brief, point_text, proof_text
 from symrsv.core.assumptions import Assumption
 from symrsv.core.floats import enclosure
+from symrsv.core.formulas import all_parts
 from symrsv.core.functions import definition
 from symrsv.core.precision import working_precision
 from symrsv.core.symbols import CategoryName
@@ -40,18 +41,8 @@ from symrsv.exact.algebra.symbols import Known, label
 register("enclosed", Kind(bounds=lambda factor, _: factor.tag[1], write=lambda factor, _: factor.tag[0]))
 
 
-def parts(expr: sympy.Basic) -> list[sympy.Basic]:
-    """Each distinct part once, where SymPy's own walks would take a shared part again and again."""
-    seen, pending = {id(expr): expr}, [expr]
-    while pending:
-        fresh = {id(arg): arg for arg in pending.pop().args if id(arg) not in seen}
-        seen |= fresh
-        pending += fresh.values()
-    return [*seen.values()]
-
-
 def symbols_of(expr: sympy.Basic) -> set[sympy.Symbol]:
-    found = parts(expr)
+    found = all_parts([expr])
     if any(hasattr(part, "bound_symbols") for part in found):
         return expr.free_symbols
     return {part for part in found if part.is_Symbol and not isinstance(part, CategoryName)}
@@ -59,7 +50,7 @@ def symbols_of(expr: sympy.Basic) -> set[sympy.Symbol]:
 
 def choices_of(relations: Sequence[sympy.Basic], known: Mapping[str, Known]) -> Choices:
     """What each symbol and each undefined function of the relations may be."""
-    found = [part for relation in relations for part in parts(relation)]
+    found = all_parts(relations)
     texts = sorted({part.text for part in found if isinstance(part, CategoryName)})
     tests = [part for part in found if isinstance(part, sympy.Eq | sympy.Ne)] if texts else []
     categorical = {
@@ -79,8 +70,9 @@ def choices_of(relations: Sequence[sympy.Basic], known: Mapping[str, Known]) -> 
 class Relation:
     """A comparison, or any other truth value, under what is ``known`` of its symbols."""
 
-    def __init__(self, relation: sympy.Basic, known: Mapping[str, Known], choices: Choices) -> None:
-        self.relation, self.known, self.choices = relation, known, choices
+    def __init__(self, relation: sympy.Basic, known: Mapping[str, Known], validity: Validity) -> None:
+        self.relation, self.known, self.validity = relation, known, validity
+        self.choices = validity.choices
         self.symbols = symbols_of(relation)
         is_comparison = isinstance(relation, sympy.Rel) and all(
             isinstance(s, sympy.Expr) for s in relation.args
@@ -113,7 +105,7 @@ class Relation:
 
     def _admits(self, point: Point) -> bool:
         is_suited = all(suits(point[Unknown(symbol.name)], symbol) for symbol in self.symbols)
-        return is_suited and keeps_links(self.known.values(), point)
+        return is_suited and self.validity.may_hold(point)
 
     def _is_ever_defined(self) -> bool:
         """Of a claim that is never defined, anything could be proved."""
@@ -166,7 +158,9 @@ class _AtPoint(Reader):
 
     def foreign(self, expr: sympy.Basic) -> Scalar:
         """Derivatives of undefined functions are taken, and integrals and sums are enclosed."""
-        values = written_point(self.point, self.write, (part.name for part in parts(expr) if part.is_Symbol))
+        values = written_point(
+            self.point, self.write, (part.name for part in all_parts([expr]) if part.is_Symbol)
+        )
         concrete = expr.replace(
             lambda part: isinstance(part, AppliedUndef), lambda f: values[f.name](*f.args)
         )

@@ -111,6 +111,7 @@ class Search:
         """Round points near a numerical minimum of ``sign*gap``, or of its size where ``sign`` is 0."""
         if not 0 < len(self.numbers) <= _MOST_MINIMISED:
             return
+        import numpy as np
         from scipy.optimize import minimize
 
         for reach in (1, 9, 20):
@@ -140,7 +141,8 @@ class Search:
                 *([x + 0.37 * (i == j) for j, x in enumerate(start)] for i in range(len(start))),
             ]
             options = {"maxfev": 150 * len(start), "initial_simplex": simplex, "xatol": 1e-9, "fatol": 1e-18}
-            lowest = minimize(height, start, method="Nelder-Mead", options=options).x
+            with np.errstate(invalid="ignore"):  # where the gap is undefined, heights are infinite
+                lowest = minimize(height, start, method="Nelder-Mead", options=options).x
             yield from filter(self._allows, (near(lowest, 10**k) for k in (0, 1, 2, 3, 6, 9)))
 
     def _allows(self, point: Point, whole: bool = True) -> bool:

@@ -19,7 +19,9 @@ from symrsv.core.inputs import suggestion
 from symrsv.core.names import name_of, names_of
 from symrsv.core.table import Table, Tabular
 from symrsv.errors import ModelError, NotApplicable
+from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.evaluator import Evaluator
+from symrsv.exact.path_values import PathValues
 from symrsv.model.call import Key, Setting, Values, takes_call
 from symrsv.model.model import Model
 from symrsv.model.question import Outline, Question, ask
@@ -125,7 +127,7 @@ def path_specific(
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
-        return _written(evaluator, paths.specific(question, evaluator))
+        return _by_path(evaluator, question, paths.specific(question, evaluator))
 
 
 @takes_call()
@@ -153,7 +155,7 @@ def path_coefficients(
     with Budget(budget):
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
-        return _written(evaluator, paths.coefficients(question, evaluator))
+        return _by_path(evaluator, question, paths.coefficients(question, evaluator))
 
 
 @takes_call()
@@ -181,7 +183,9 @@ def selection_gradient(
     {('X', 'Y'): 3}
     """
     with Budget(budget):
-        return _written(*gradient(model, ask(model, background, foreground, **setting)))
+        question = ask(model, background, foreground, **setting)
+        evaluator, values = gradient(model, question)
+        return _by_path(evaluator, question, values)
 
 
 @takes_call()
@@ -212,7 +216,7 @@ def k_way(
         question = ask(model, background, foreground, **setting)
         evaluator = Evaluator(question)
         effects = contrasts.k_way(question.outline, list(question.outline.sources), k)
-        return _written(evaluator, contrasts.evaluate(evaluator, effects))
+        return _by_path(evaluator, question, contrasts.evaluate(evaluator, effects), _JointValues)
 
 
 @takes_call()
@@ -249,8 +253,26 @@ def responsibility(
         return _written(evaluator, degrees(question, evaluator, read_domains(model, question, domains)))
 
 
-def _written(evaluator: Evaluator, values: Mapping[Any, Any]) -> dict[Any, sympy.Expr]:
+def _written(
+    evaluator: Evaluator, values: Mapping[contrasts.Part, Scalar]
+) -> dict[contrasts.Part, sympy.Expr]:
     return {key: evaluator.write(value) for key, value in values.items()}
+
+
+class _JointValues(PathValues):
+    heading, joiner = "sources", " & "
+
+
+def _by_path(
+    evaluator: Evaluator,
+    question: Question,
+    values: Mapping[paths.Path, Scalar],
+    kind: type[PathValues] = PathValues,
+) -> PathValues:
+    """A dict that prints as decimals where the model has them."""
+    result = kind(_written(evaluator, values))
+    result.decimals = question.outline.decimals
+    return result
 
 
 def _source(question: Question, source: Key | None) -> str:

@@ -1,4 +1,4 @@
-"""put the flow beside natural effects, path-specific effects and other methods"""
+"""Put the flow beside natural effects, path-specific effects and other methods."""
 
 import argparse
 import re

@@ -1,4 +1,4 @@
-"""list the bundled models and graphs, or print one"""
+"""List the bundled models and graphs, or print one."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""check the axioms and theorems on a model; the exit status is 1 if one fails"""
+"""Check the axioms and theorems on a model. The exit status is 1 if one fails."""
 
 import argparse
 

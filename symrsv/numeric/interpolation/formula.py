@@ -10,13 +10,14 @@ integral of the difference between its two worths. Long sums are paired off even
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from symrsv.core.budget import spend
+from symrsv.core.running_totals import fresh_names
 from symrsv.core.terms import BRANCHING, Apply, Name, Term, fold, walk, with_args
 from symrsv.model.problem import ROOT, Edge
 from symrsv.numeric.arithmetic import EXACT, ROUNDING, Number, limited
@@ -102,7 +103,7 @@ class Formula:
             operation
             for node, parents in problem.parents.items()
             if node != ROOT
-            for operation in _operations(node, problem.equations[node], parents)
+            for operation in _operations(node, problem.equations, parents)
         ]
         return cls(task, operations) if all(len(part.inputs) <= _MOST_INPUTS for part in operations) else None
 
@@ -198,14 +199,15 @@ def _worths_of_inputs(worth: Array, chances: list[Array]) -> list[Array]:
     return [table, *_worths_of_inputs(of_others, others)]
 
 
-def _operations(node: str, equation: Term, parents: tuple[str, ...]) -> list[Operation]:
+def _operations(node: str, equations: Mapping[str, Term], parents: tuple[str, ...]) -> list[Operation]:
     """The equation, cut into operations on as few inputs as it allows. The last one writes the node."""
+    equation = equations[node]
     if len(parents) <= 2:
         return [Operation(node, node, equation, parents)]
     moving = set(parents)
     uses = Counter(part.name for part in walk(equation) if isinstance(part, Name) and part.name in moving)
     operations: list[Operation] = []
-    registers = (f"{node}\n{number}" for number in count())  # no user's name has a line break
+    new_register = fresh_names(node, equations)
     # A part is a term, with how often it reads each input.
     Part = tuple[Term, Counter[str]]
 
@@ -218,7 +220,7 @@ def _operations(node: str, equation: Term, parents: tuple[str, ...]) -> list[Ope
             reads.update(inner)
         if len(reads) < 2 or not is_independent(reads):
             return term, reads
-        operations.append(Operation(node, register := next(registers), term, tuple(reads)))
+        operations.append(Operation(node, register := new_register(), term, tuple(reads)))
         uses[register] = 1
         return Name(register), Counter([register])
 

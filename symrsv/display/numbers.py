@@ -1,1 +1,0 @@
-from symrsv.core.decimals import decimal_text, measured_text  # noqa: F401
