@@ -14,10 +14,10 @@ from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NotApplicable, UndefinedValue
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import HALF, absolute, exp, inverse, log, power
+from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.logic import all_of, choose, equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
-    PARAMETRIC,
     Atom,
     Monomial,
     Scalar,

@@ -147,10 +147,11 @@ def without_double_exponential(monomial: Monomial, x: Atom) -> Scalar | None:
 
     Such a factor is the chance that x beats another Gumbel draw, so this is what makes a choice a logit.
     """
-    standard, falling = standard_of(x), exp(-x.value)
+    standard = standard_of(x)
     exponents = [factor.args[0] * times for factor, times in monomial if factor.op == "exp"]
     if standard is None or not any(inner.op == "exp" for arg in exponents for inner, _ in factors_in(arg)):
         return None
+    falling = exp(-x.value)
     parts = split(total(exponents), lambda factor: factor.slots >> (x.slot or 0) & 1)
     rate = -total(part for inside, part in parts.items() if monomial_value(inside) == falling)
     scale, shift = (

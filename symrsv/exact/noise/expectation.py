@@ -7,7 +7,7 @@ gives ``sigmoid(u)*Phi(-u)``, and one integral remains.
 """
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from math import prod
 
 from flint import fmpq
@@ -73,7 +73,7 @@ class Expectation:
     def __init__(self, rows: Callable[[list[Atom]], list[Case]], watch: Watch) -> None:
         self.rows, self.watch = rows, watch
         self.growths = Growths()
-        self._steps: dict[tuple[Monomial, int, int, bool], Scalar | None] = {}
+        self._steps: dict[Hashable, Scalar | None] = {}
         self._integrals: dict[Monomial, Scalar] = {}
         self._verdicts: dict[Atom, Scalar] = {}
 
@@ -120,10 +120,12 @@ class Expectation:
 
         ``is_corner`` says that the monomial is one case of a continuous function.
         """
-        key = monomial, level, held, is_corner
+        key: Hashable = monomial, level, held, is_corner
+        if len(monomial) == 1 and standard_of(draw := monomial[0][0]) and draw.slot == level:
+            key = draw.op, draw.args, monomial[0][1]  # a moment is the same on every slot
         if key not in self._steps:
             try:
-                self._steps[key] = self._apply_rule(*key)
+                self._steps[key] = self._apply_rule(monomial, level, held, is_corner)
             except NoRule:
                 self._steps[key] = None
         return self._steps[key]

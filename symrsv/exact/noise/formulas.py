@@ -45,11 +45,22 @@ def _evaluate(
 ) -> list[Scalar | None]:
     # A continuous draw's formulas have special cases at whole shapes. A count's serve every rate alike.
     args = [*args, *(map(literal, shape) if standard.kind == "continuous" else shape)]
+    if Poly in map(type, args):
+        return _read(standard, name, tuple(args), logs)
+    return _read_constants(standard, name, tuple(args), logs)
+
+
+def _read(
+    standard: Standard, name: str, args: tuple[Argument, ...], logs: tuple[int, ...]
+) -> list[Scalar | None]:
     literals = tuple(arg if isinstance(arg, sympy.Expr) else None for arg in args)
     places, patterns = _patterns(standard, name, literals, logs)
     read = Reader(values={place: arg for place, arg in zip(places, args, strict=True) if place.is_Dummy})
     spend(20)
     return [None if pattern is None else read(pattern) for pattern in patterns]
+
+
+_read_constants = lru_cache(maxsize=4096)(_read)
 
 
 @lru_cache(maxsize=4096)

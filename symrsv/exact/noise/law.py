@@ -11,18 +11,10 @@ from symrsv.errors import NoClosedForm, UndefinedValue
 from symrsv.exact.algebra.calls import call
 from symrsv.exact.algebra.functions import inverse
 from symrsv.exact.algebra.intervals import as_fraction
-from symrsv.exact.algebra.logic import all_of, equal, indicator, label
-from symrsv.exact.algebra.polynomial import (
-    PARAMETRIC,
-    Atom,
-    Poly,
-    Scalar,
-    atom,
-    flags_of,
-    is_noisy,
-    is_random,
-    split,
-)
+from symrsv.exact.algebra.kinds import PARAMETRIC
+from symrsv.exact.algebra.logic import all_of, equal, indicator
+from symrsv.exact.algebra.polynomial import Atom, Poly, Scalar, atom, flags_of, is_noisy, is_random, split
+from symrsv.exact.algebra.symbols import label
 from symrsv.exact.noise.draws import Case, NoRule, draw
 from symrsv.exact.noise.existence import Means
 from symrsv.exact.noise.expectation import Expectation

@@ -6,21 +6,17 @@ infinite, so each gets the same atom for its infinite part, and those cancel.
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
 from math import comb, inf, perm, prod
-from typing import NamedTuple
 
 from flint import fmpq
 
 from symrsv.core.budget import spend
 from symrsv.core.distributions import STANDARDS
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import exp, inverse, log, power
 from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.logic import TRUE_FOR, choose, equal, extreme, indicator
 from symrsv.exact.algebra.polynomial import (
-    INDICATORS,
     Atom,
     Monomial,
     Poly,
@@ -30,13 +26,13 @@ from symrsv.exact.algebra.polynomial import (
     is_random,
     monomial_value,
     rational,
-    split,
     total,
 )
 from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.noise.draws import NoRule, support_size
 from symrsv.exact.noise.formulas import formula, formula_pair, literal
+from symrsv.exact.noise.products import ITSELF, MIRRORED, Line, Product, as_line, as_product, is_natural
 
 Watch = Callable[[Sequence[Scalar]], None]
 """Told the slopes of each threshold on continuous noise, which the rules take not to be all 0."""
@@ -55,57 +51,12 @@ def infinite_part(condition: Scalar, source: Hashable) -> Scalar:
     return atom("infinite", condition, tag=source).value if condition else ZERO
 
 
-class Line(NamedTuple):
-    """``shift + slope * x``"""
-
-    shift: Scalar
-    slope: Scalar
-
-    def at(self, x: Scalar) -> Scalar:
-        return self.shift + self.slope * x
-
-
-_ITSELF, _MIRRORED = Line(ZERO, ONE), Line(ONE, -ONE)
-
-
-@dataclass
-class _Product:
-    """A monomial's factors, sorted by what they do with the draw."""
-
-    tilt: Scalar = ZERO
-    powers: dict[Line, Scalar] = field(default_factory=dict)
-    logs: dict[Line, int] = field(default_factory=dict)
-    thresholds: list[tuple[str, Line]] = field(default_factory=list)
-    sign: int = 1
-
-    @property
-    def power(self) -> Scalar:
-        return self.powers.get(_ITSELF, ZERO)
-
-    @property
-    def degree(self) -> int:
-        """The power, where it is a natural number."""
-        assert type(self.power) is not Poly
-        return int(self.power)
-
-    @property
-    def lines(self) -> set[Line]:
-        """The linear functions of x that have a logarithm, or a power that is no natural number."""
-        return {
-            *self.logs,
-            *(line for line, p in self.powers.items() if line != _ITSELF or not _is_natural(p)),
-        }
-
-    def raise_to(self, line: Line, exponent: Scalar) -> None:
-        self.powers[line] = self.powers.get(line, ZERO) + exponent
-
-
 def mean_over(x: Atom, monomial: Monomial, watch: Watch) -> Scalar:
     """Every factor of ``monomial`` depends on ``x``, and no indicator lies within another atom."""
     standard = STANDARDS[x.op]
     if standard.kind != "continuous":
         return _discrete_mean(x, monomial)
-    product = _sorted_factors(x, monomial)
+    product = as_product(x, monomial)
     slopes = [line.slope for _, line in product.thresholds]
     # A random slope or tilt might be 0, where the formulas divide by it.
     if any(is_random(slope) and 0 in signs(slope) for slope in slopes):
@@ -121,10 +72,10 @@ def mean_over(x: Atom, monomial: Monomial, watch: Watch) -> Scalar:
     if (
         standard.is_flat
         and len(product.lines) == 1
-        and (product.lines == {_ITSELF} or _is_natural(product.power))
+        and (product.lines == {ITSELF} or is_natural(product.power))
     ):
         primitive = _flat_primitive(x, product)
-    elif product.lines <= {_ITSELF}:
+    elif product.lines <= {ITSELF}:
         primitive = _primitive(x, product)
     else:
         return _mirrored_moment(x, product) * product.sign
@@ -132,56 +83,6 @@ def mean_over(x: Atom, monomial: Monomial, watch: Watch) -> Scalar:
         None if end in (inf, -inf) else fmpq(end) for end in standard.support(*x.args)
     ]
     return _between(primitive, [line for _, line in product.thresholds], ends) * product.sign
-
-
-def _is_natural(exponent: Scalar) -> bool:
-    return type(exponent) is not Poly and exponent.q == 1 and exponent >= 0
-
-
-def _line(value: Scalar, x: Atom) -> Line:
-    parts = split(value, lambda inner: inner.slots >> x.slots.bit_length() - 1 & 1)
-    if not parts.keys() <= {(), ((x, 1),)}:
-        raise NoRule
-    return Line(parts.get((), ZERO), parts[((x, 1),)])
-
-
-def _positive_line(value: Scalar, x: Atom) -> Line:
-    line = _line(value, x)
-    if signs(value) != {1} or is_random(line.shift) or is_random(line.slope):
-        raise NoRule
-    return line
-
-
-def _sorted_factors(x: Atom, monomial: Monomial) -> _Product:
-    product = _Product()
-    for factor, exponent in monomial:
-        if factor is x:
-            product.raise_to(_ITSELF, fmpq(exponent))
-        elif factor.op in INDICATORS:
-            product.thresholds.append((factor.op, _line(factor.args[0], x)))
-        elif factor.op == "exp":
-            ((inside, scale),) = split(
-                factor.args[0], lambda f: f.slots >> x.slots.bit_length() - 1 & 1
-            ).items()
-            inner = as_atom(monomial_value(inside))
-            if inner and inner.op == "log":
-                product.raise_to(_positive_line(inner.args[0], x), scale * exponent)
-            else:
-                product.tilt += _line(factor.args[0], x).slope * exponent
-        elif factor.op == "log" and type(exponent) is int and exponent > 0:
-            product.logs[_positive_line(factor.args[0], x)] = exponent
-        elif factor.op == "base":
-            side = -1 if type(exponent) is int and signs(factor.args[0]) == {-1} else 1
-            product.sign *= -1 if side < 0 and int(exponent) % 2 else 1
-            product.raise_to(_positive_line(factor.args[0] * side, x), fmpq(exponent))
-        else:
-            raise NoRule
-    product.tilt = cancelled(product.tilt)
-    if _ITSELF in product.lines and signs(x.value) != {1}:
-        raise NoRule
-    if _is_natural(product.power):
-        spend(20 * (product.degree + 1) ** 1.5)
-    return product
 
 
 Primitive = Callable[[Scalar | None, int], Scalar]
@@ -210,8 +111,8 @@ def _between(primitive: Primitive, thresholds: list[Line], support: list[Scalar 
     return integral(thresholds, [], [])
 
 
-def _primitive(x: Atom, product: _Product) -> Primitive:
-    standard, logs = STANDARDS[x.op], product.logs.get(_ITSELF, 0)
+def _primitive(x: Atom, product: Product) -> Primitive:
+    standard, logs = STANDARDS[x.op], product.logs.get(ITSELF, 0)
     least, most = standard.support(*x.args)
     exponents = literal(product.power), literal(product.tilt)
 
@@ -228,11 +129,11 @@ def _primitive(x: Atom, product: _Product) -> Primitive:
     return primitive
 
 
-def _infinite_at(x: Atom, product: _Product, side: int) -> Scalar:
+def _infinite_at(x: Atom, product: Product, side: int) -> Scalar:
     """The part of the moment that may be infinite at the support's lower (0) or upper (1) end."""
     standard, outward = STANDARDS[x.op], 2 * side - 1
     if standard.support(*x.args)[side] not in (inf, -inf):
-        if side or _is_natural(product.power):
+        if side or is_natural(product.power):
             return ZERO
         limit, growth = formula_pair(standard, "powers", shape=x.args)[0], product.power
     elif product.tilt:
@@ -245,13 +146,13 @@ def _infinite_at(x: Atom, product: _Product, side: int) -> Scalar:
     return infinite_part(condition, (x.order[1], side, product.power, product.tilt, *product.logs.values()))
 
 
-def _flat_primitive(x: Atom, product: _Product) -> Primitive:
+def _flat_primitive(x: Atom, product: Product) -> Primitive:
     """For a uniform x, by taking the one line y that has a logarithm or a root as the variable."""
     (line,) = product.lines
     if product.tilt:
         raise NoRule
     exponent, logs = product.powers.get(line, ZERO), product.logs.get(line, 0)
-    degree = 0 if line == _ITSELF else product.degree
+    degree = 0 if line == ITSELF else product.degree
 
     def of_power(y: Scalar, p: Scalar) -> Scalar:
         """Of y^p·log(y)^logs."""
@@ -277,13 +178,13 @@ def _flat_primitive(x: Atom, product: _Product) -> Primitive:
     return primitive
 
 
-def _mirrored_moment(x: Atom, product: _Product) -> Scalar:
+def _mirrored_moment(x: Atom, product: Product) -> Scalar:
     """Powers and logarithms of both x and 1 - x."""
     standard = STANDARDS[x.op]
-    if product.tilt or product.thresholds or not product.lines <= {_ITSELF, _MIRRORED}:
+    if product.tilt or product.thresholds or not product.lines <= {ITSELF, MIRRORED}:
         raise NoRule
-    exponents, beyond = [product.power, product.powers.get(_MIRRORED, ZERO)], []
-    logs = product.logs.get(_ITSELF, 0), product.logs.get(_MIRRORED, 0)
+    exponents, beyond = [product.power, product.powers.get(MIRRORED, ZERO)], []
+    logs = product.logs.get(ITSELF, 0), product.logs.get(MIRRORED, 0)
     for side, shape in enumerate([x.args, x.args[::-1]]):
         least = formula_pair(standard, "powers", shape=shape)[0]
         condition = ZERO if least is None else indicator("nonneg", least - exponents[side])
@@ -309,9 +210,9 @@ def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
 
     for factor, _ in monomial:
         if factor.op == "zero":  # it leaves one value, at which any other factor is known
-            values = _values_up_to(x, [_line(factor.args[0], x)])
+            values = _values_up_to(x, [as_line(factor.args[0], x)])
             return total(weighted(k, monomial_value(monomial)) for k in values[-1:])
-    product = _sorted_factors(x, monomial)
+    product = as_product(x, monomial)
     if product.lines:
         raise NoRule
     whole = _primitive(x, product)

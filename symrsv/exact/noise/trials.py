@@ -15,7 +15,8 @@ from symrsv.core.floats import enclosure
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.intervals import as_rational
-from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Scalar, atoms_within, flags_of, rational
+from symrsv.exact.algebra.kinds import PARAMETRIC
+from symrsv.exact.algebra.polynomial import Atom, Scalar, atoms_within, flags_of, rational
 from symrsv.exact.noise.integrals import INTEGRALS
 from symrsv.exact.noise.symbols import Mean, means_in
 

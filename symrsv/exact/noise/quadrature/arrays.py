@@ -13,14 +13,14 @@ from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import Definition
 from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
-from symrsv.exact.noise.quadrature.programs import Balls, Program
+from symrsv.exact.noise.quadrature.programs import BallArithmetic, Program
 
 _FARTHEST_SCORE = 37
 
 
-class Arrays:
+class ArrayArithmetic:
     def constant(self, value: sympy.Basic) -> Array:
-        return np.float64(Balls().constant(value).mid())  # type: ignore[return-value]
+        return np.float64(BallArithmetic().constant(value).mid())  # type: ignore[return-value]
 
     def function(self, definition: Definition) -> Callable[..., Array]:
         return definition.array
@@ -50,7 +50,7 @@ class Arrays:
 
 
 def on_arrays(expr: sympy.Basic, symbols: Sequence[sympy.Basic]) -> Program[Array]:
-    return Program(expr, symbols, Arrays())
+    return Program(expr, symbols, ArrayArithmetic())
 
 
 def log_of_product(factors: Sequence[sympy.Expr]) -> sympy.Expr:

@@ -14,7 +14,7 @@ from symrsv.core.budget import spend
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.features import Effect, features
 from symrsv.exact.noise.quadrature.landmarks import GRID, Function, Range, landmarks
-from symrsv.exact.noise.quadrature.programs import Balls, Place, Program, on_balls
+from symrsv.exact.noise.quadrature.programs import BallArithmetic, Place, Program, on_balls
 from symrsv.exact.noise.symbols import Variable
 
 _FAR = (256, 128, 64, 32, 16, 12, 8, 6, 4, 3, 2)
@@ -47,7 +47,7 @@ def _diagonals(body: sympy.Expr, variables: Sequence[Variable]) -> Iterator[Func
     """The integrand along rays on which two variables go to infinity together."""
     if len(variables) == 1 or any(variable.high.free_symbols for variable in variables):
         return
-    f = Program(body, [variable.symbol for variable in variables], Balls())
+    f = Program(body, [variable.symbol for variable in variables], BallArithmetic())
     spans = [Range(variable) for variable in variables]
     start = [span.at(0.31).floor() if span.is_discrete else span.at(0.31) for span in spans]
     ways = [[way for way, end in ((-1, span.low), (1, span.high)) if end is None] for span in spans]

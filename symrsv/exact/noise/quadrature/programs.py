@@ -10,7 +10,7 @@ import sympy
 from flint import arb, ctx
 
 from symrsv.core.domains import RELATIONS
-from symrsv.core.floats import NotANumber, ball
+from symrsv.core.floats import NotANumber, ball, power
 from symrsv.core.functions import Definition, of_class
 from symrsv.core.functions.base import Array
 from symrsv.core.functions.logistic import SIGMOID, SOFTPLUS
@@ -124,7 +124,7 @@ def _softplus_of(expr: sympy.Basic) -> sympy.Expr | None:
     return None
 
 
-class Balls:
+class BallArithmetic:
     """Arithmetic at a point. Comparisons go by the middles, so a point always takes one branch."""
 
     def constant(self, value: sympy.Basic) -> arb:
@@ -134,10 +134,7 @@ class Balls:
         return _OWN_CODE.get(definition) or definition.enclosure or _in_floats(definition.array)
 
     def power(self, base: arb, exponent: arb) -> arb:
-        value = base**exponent
-        if not value.is_finite() and exponent > 0 and base.contains(0):
-            return arb(0, (base.abs_upper() ** exponent).upper())
-        return value
+        return power(base, exponent)
 
     def compare(self, relation: str) -> Callable[[arb, arb], arb]:
         holds = RELATIONS[relation]
@@ -149,9 +146,9 @@ class Balls:
         return otherwise if test.is_zero() else then
 
     def quantile(self, name: str) -> Callable[..., arb]:
-        from symrsv.exact.noise.quadrature.arrays import Arrays
+        from symrsv.exact.noise.quadrature.arrays import ArrayArithmetic
 
-        return _in_floats(Arrays().quantile(name))
+        return _in_floats(ArrayArithmetic().quantile(name))
 
 
 def _in_floats(kernel: Callable[..., Array]) -> Callable[..., arb]:
@@ -189,7 +186,7 @@ NOWHERE: Place = MappingProxyType({})
 
 
 def on_balls(expr: sympy.Basic, symbol: sympy.Symbol, others: Place = NOWHERE) -> Callable[[arb], arb]:
-    return partial(Program(expr, [*others, symbol], Balls()), *others.values())
+    return partial(Program(expr, [*others, symbol], BallArithmetic()), *others.values())
 
 
 def suits_balls(body: sympy.Expr, variable: Variable) -> bool:
