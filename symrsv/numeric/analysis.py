@@ -155,7 +155,8 @@ class Traits:
             case Apply("**", (base, fmpq() as exponent)):
                 return exponent.q == 1 and exponent >= 0 and self.is_whole(base)
             case Apply(op):
-                return function.is_whole if (function := find(op)) else is_logical(op)
+                function = find(op)
+                return function.is_whole if function else is_logical(op)
         return isinstance(term, Label) or (type(term) is fmpq and term.q == 1)
 
     def is_positive(self, term: Term) -> bool:

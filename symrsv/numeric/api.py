@@ -8,10 +8,10 @@ from typing import Unpack
 from symrsv.core.budget import DEFAULT_SECONDS
 from symrsv.core.inputs import suggestion
 from symrsv.errors import ModelError
-from symrsv.model.call import takes_call
+from symrsv.model.call import Key, Setting, Values, takes_call
 from symrsv.model.flow import Flow
-from symrsv.model.model import Key, Model
-from symrsv.model.question import Setting, Values, ask
+from symrsv.model.model import Model
+from symrsv.model.question import ask
 from symrsv.numeric.inputs import Functions
 from symrsv.numeric.layout import Layout
 from symrsv.numeric.routes import METHODS, Routes

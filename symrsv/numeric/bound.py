@@ -7,10 +7,10 @@ from numbers import Real
 from typing import Unpack
 
 from symrsv.errors import ModelError, NotApplicable
-from symrsv.model.call import takes_call
-from symrsv.model.model import Key, Model
+from symrsv.model.call import Key, Setting, Values, takes_call
+from symrsv.model.model import Model
 from symrsv.model.problem import ROOT
-from symrsv.model.question import Setting, Values, ask, edge_of
+from symrsv.model.question import ask, edge_of
 
 
 @takes_call()

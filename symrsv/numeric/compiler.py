@@ -12,7 +12,7 @@ array([1., 0.])
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 from math import prod
 
@@ -126,7 +126,7 @@ class _Compiler:
                 return partial(arithmetic.truth, op), [difference(left, right)]
             case _ if is_comparison(op):
                 links = [Apply(*link) for link in zip(op.split(), pairwise(args), strict=True)]
-                return (lambda *truths: prod(truths)), links
+                return (lambda *truths: reduce(np.multiply, truths)), links
             case "log", [Apply("+", (one, Apply("exp", (x,))) | (Apply("exp", (x,)), one))] if one == ONE:
                 return definition("softplus").array, [x]  # which neither overflows nor loses digits
         known = definition(op)

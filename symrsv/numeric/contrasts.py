@@ -10,12 +10,13 @@ from scipy.sparse import csr_array
 from symrsv.core.budget import DEFAULT_SECONDS, count
 from symrsv.model.problem import Edge
 from symrsv.model.question import Question
+from symrsv.numeric.inputs import Functions
 from symrsv.numeric.noise import Array
 from symrsv.numeric.sampling.costs import Cost
 from symrsv.numeric.sampling.doubts import Doubts
 from symrsv.numeric.sampling.probes import probe
 from symrsv.numeric.sampling.runs import Options, Sampler, run
-from symrsv.numeric.sources import Functions, noise_source, read_functions
+from symrsv.numeric.sources import noise_source, read_functions
 from symrsv.numeric.worlds import Worlds
 
 Contrast = Mapping[frozenset[Edge], SupportsFloat]

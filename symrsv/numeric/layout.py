@@ -4,8 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from symrsv.errors import ModelError
-from symrsv.model.flow import Flow, StandardErrors
-from symrsv.model.model import Key
+from symrsv.model.call import Key
+from symrsv.model.edge_values import StandardErrors
+from symrsv.model.flow import Flow
 from symrsv.model.problem import Edge, Problem
 from symrsv.model.question import Outline, edge_of
 from symrsv.numeric.sampling.runs import Result

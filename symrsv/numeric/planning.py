@@ -1,4 +1,9 @@
-"""Which estimator runs on which part of a problem, and how their samples make one flow."""
+"""Which estimator runs on which part of a problem, and how their samples make one flow.
+
+In ``Y = A*B + tanh(C + Normal(0, 1))``, the two terms share no node that moves. A mean is linear, so each is
+a part with small games of its own. The first has no noise and four worlds, which are enumerated. The second
+is probed for rounding and rare events, and then sampled. A sample of the flow is the sum of one of each.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

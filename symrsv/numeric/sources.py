@@ -67,7 +67,8 @@ class NoiseSource:
 
     def by_rejection(self, rng: np.random.Generator, slots: list[int], shape: tuple[int, int]) -> Scores:
         """Draws of the other slots."""
-        free, scores = set(slots) - self.fixed.keys(), {}
+        free = set(slots) - self.fixed.keys()
+        scores: Scores = {}
         for block in self.blocks:
             if not block.is_linear and free.intersection(block.slots):
                 drawn = block.draw(rng, shape[0] * shape[1])

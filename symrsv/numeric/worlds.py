@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from math import prod
+from types import EllipsisType
 
 import numpy as np
 
@@ -126,7 +127,7 @@ class Worlds:
 
     def unchecked_outcomes(self, active: Masks, noise: Noise) -> Array:
         """The outcome in each world under batches of one draw. Where it is undefined, it is not finite."""
-        return self._in_chunks(lambda *chunk: self.outcomes(*chunk, checked=False)[..., 0], active, noise)
+        return self._in_chunks(lambda masks, draws: self.outcomes(masks, draws, False)[..., 0], active, noise)
 
     def outcomes(self, active: Masks, noise: Noise, checked: bool = True) -> Array:
         """The outcome in each world, under each draw."""
@@ -183,8 +184,8 @@ class Worlds:
 
     @cached_property
     def _recent(self) -> deque[_Values]:
-        """The last calls' last arrays. A call is a fifth quicker if it need not get all its memory afresh."""
-        return deque(maxlen=3)
+        """The last call's last arrays. A call is a fifth quicker if it need not get all its memory afresh."""
+        return deque(maxlen=1)
 
     @cached_property
     def _finished(self) -> dict[str, list[str]]:
@@ -220,14 +221,12 @@ class Worlds:
         later_axes = (slice(None),) * (-axis - 2)
         for start in range(0, shape[axis], length):
             piece = slice(start, start + length)
-            index = (..., piece, *later_axes, slice(None))
+            index: tuple[EllipsisType | slice, ...] = (..., piece, *later_axes, slice(None))
             masks = {
                 edge: mask[index] if mask.ndim >= -axis and mask.shape[axis] > 1 else mask
                 for edge, mask in active.items()
             }
-            values[(..., piece, *later_axes)] = self._in_chunks(
-                compute, masks, noise.take(piece) if axis == -2 else noise
-            )
+            values[index[:-1]] = self._in_chunks(compute, masks, noise.take(piece) if axis == -2 else noise)
         return values
 
     def _summaries(self, active: Masks, noise: Noise) -> Array:

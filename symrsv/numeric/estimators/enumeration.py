@@ -60,7 +60,7 @@ class Enumeration(Estimator):
         """The worlds that the definition uses: those whose partial coalitions all lie along one path."""
         children = self.problem.children
         whole = {
-            node: reduce(np.logical_and, [active[node, end] for end in children[node]], np.True_)
+            node: reduce(np.logical_and, [active[node, end] for end in children[node]], np.array(True))
             for node in self.games.rows
         }
         needed = np.ones((1, 1), bool)

@@ -20,7 +20,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import sqrt
-from typing import Any
 
 import numpy as np
 
@@ -71,8 +70,8 @@ class _Arrival:
     differences: Array
 
     def survivors(self, kept: Array, weights: Array, switch: int) -> _Particles:
-        parents, ranks = self.parents, self.ranks[:, kept]
-        roles = parents.roles[:, kept]
+        parents, ranks = self.parents, self.ranks.take(kept, axis=1)
+        roles = parents.roles.take(kept, axis=1)
         roles[self.rows] = np.where(ranks < ranks[self.place], ON, OFF)
         roles[self.rows.start + self.place] = switch
         switches = parents.switches + (switch != UNTOUCHED)
@@ -219,7 +218,7 @@ class Tree(Estimator):
         self.thinned: set[str] = set()
         evaluations = calls = floats = 0.0
         for node in self.nodes:
-            counts: dict[int, Any] = dict(arriving.pop(node))
+            counts: dict[int, float] = dict(arriving.pop(node))
             routes, m = dict(paths.pop(node)), len(children[node])
             if node in self.games.rows:
                 if max(counts) > MAX_SWITCHES + (node in self.sealed):

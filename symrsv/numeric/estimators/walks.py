@@ -76,6 +76,7 @@ class Games:
         Their axes are the switches, one left free, the twins if ``mirrored``, the walks, and the noise's.
         """
         active: dict[Edge, Array] = {}
+        roles = np.ascontiguousarray(roles)  # Picking columns leaves each row scattered in memory.
         twins = np.stack([roles != OFF, roles != ON] if mirrored else [roles != OFF], axis=1)
         twins = twins.reshape(len(roles), *[1] * (switches + 1), *twins.shape[1:], 1)
         columns = roles.reshape(len(roles), *[1] * (switches + 2), -1, 1)

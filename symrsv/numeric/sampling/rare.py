@@ -118,8 +118,9 @@ class _Heights:
 
     def _noise(self, points: Array) -> Noise:
         scores = self.worlds.source.completed(dict(zip(self.search.slots, points[..., None], strict=True)))
-        places = self.search.rng.integers(_PILOT, size=points.shape[1])
-        return Noise(scores | {slot: drawn[places] for slot, drawn in self.pool.items()}, (len(places), 1))
+        count = len(points.T)
+        places = self.search.rng.integers(_PILOT, size=count)
+        return Noise(scores | {slot: drawn[places] for slot, drawn in self.pool.items()}, (count, 1))
 
     def _departures(self, points: Array) -> Array:
         rows, sizes = self._rows(points)

@@ -6,12 +6,10 @@ CPU clock ends a run only where that count was far too low, as for a slow functi
 """
 
 import os
-import pickle
 import time
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Generator, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symrsv.core.budget import DEFAULT_SECONDS, STEPS_PER_SECOND, Budget
+from symrsv.core.executors import check_executor, results_in_order
 from symrsv.core.progress import QUIET_SECONDS, is_watched
 from symrsv.errors import ModelError, TooLarge
 from symrsv.numeric.faults import Overflow
@@ -36,7 +35,6 @@ _DEFAULT_STEPS = 2 * STEPS_PER_SECOND
 _FIRST_BATCH_STEPS = 10_000
 _BATCH_STEPS = 100_000
 _LATE, _GRACE_SECONDS = 1.4, 0.3
-_PICKLING_ERRORS = pickle.PicklingError, AttributeError, TypeError
 
 
 @dataclass(frozen=True)
@@ -60,11 +58,7 @@ class Options:
             raise ModelError(f"samples is a whole number, at least 2 for a standard error, not {samples!r}.")
         if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
             raise ModelError(f"The seed is a whole number that is not negative, not {seed!r}.")
-        if self.executor is not None and not isinstance(self.executor, Executor):
-            raise ModelError(
-                "The executor must be a concurrent.futures.Executor, such as ProcessPoolExecutor() "
-                f"or Dask's client.get_executor(), not {self.executor!r}."
-            )
+        check_executor(self.executor)
         if self.progress not in (True, False, None, "auto"):
             raise ModelError(f'progress is True, False or "auto", not {self.progress!r}.')
         self.clock()
@@ -208,35 +202,7 @@ def _run_batch(sampler: Sampler, entropy: int, stream: int, count: int) -> _Batc
 
 def _batches(sampler: Sampler, options: Options) -> Generator[_Batch, None, None]:
     tasks = ((sampler, options.entropy, *task) for task in enumerate(_sizes(sampler.cost, options), 1))
-    if options.executor is None:
-        yield from (_run_batch(*task) for task in tasks)
-        return
-    pending: deque[Future[_Batch]] = deque()
-    try:
-        for submitted, task in enumerate(tasks):
-            pending.append(options.executor.submit(_run_batch, *task))
-            # The longer the run has been, the further ahead it works, so any number of workers gets busy.
-            if len(pending) > min(4 + submitted // 4, 1024):
-                yield _result(pending.popleft(), sampler)
-        while pending:
-            yield _result(pending.popleft(), sampler)
-    finally:
-        for future in pending:
-            future.cancel()
-
-
-def _result(future: Future[_Batch], sampler: Sampler) -> _Batch:
-    try:
-        return future.result()
-    except _PICKLING_ERRORS:
-        try:
-            pickle.dumps(sampler)
-        except _PICKLING_ERRORS as problem:
-            raise ModelError(
-                f"The executor cannot send the functions to its workers ({problem}). "
-                "Define each at the top level of a module, or use threads or Dask."
-            ) from None
-        raise
+    return results_in_order(_run_batch, tasks, options.executor, ahead=4)
 
 
 class _Progress:

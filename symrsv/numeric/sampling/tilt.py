@@ -79,7 +79,7 @@ class Tilt:
 
     def redraw(self, rng: np.random.Generator, slots: Sequence[int], points: Array) -> Array:
         """Tilt plain ``points``, with one row for each slot, in place. Returns the logs of their ratios."""
-        components = np.searchsorted(np.cumsum(self.shares), rng.random(points.shape[1]))
+        components = np.cumsum(self.shares).searchsorted(rng.random(size=len(points.T)))
         tilted = components < len(self.shares)
         for slot, scores in zip(slots, points, strict=True):
             if bins := self.bins.get(slot):
