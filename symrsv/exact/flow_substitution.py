@@ -24,7 +24,8 @@ def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) 
         values = dict([args] if len(args) == 2 else args[0] if args else ()) | dict(named)
     except (TypeError, ValueError):
         raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
-    symbols = [*flow.parameters, *free_symbols(fault for fault, _ in flow.assumptions)]
+    parameters = flow.parameters
+    symbols = [*parameters, *free_symbols(fault for fault, _ in flow.assumptions)]
     known = {*map(name_of, symbols), *flow.outline.parameters}
     for name in (name_of(key) for key in values if isinstance(key, str | sympy.Symbol | sympy.Indexed)):
         if name not in known:
@@ -42,7 +43,7 @@ def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) 
         )
         still_open = substitution.still_open(flow.assumptions)
         values = flow.unwritten.map(substitution) if symbols or substitution.others else {}
-        dropped = dict.fromkeys(("stderr", "draws", "known_interval")) if values and flow.parameters else {}
+        dropped = dict.fromkeys(("stderr", "draws", "known_interval")) if values and parameters else {}
         return flow.replace(**values, **dropped, outline=outline, assumptions=still_open)
 
 
@@ -52,7 +53,8 @@ def _has_equalities(value: Scalar) -> bool:
 
 def _categorical(flow: Flow) -> dict[sympy.Symbol, set[str]]:
     """The parameters that are compared with categories, or with such parameters, each with its categories."""
-    held = [v for v in flow.unwritten.values() if not isinstance(v, ExactValue) or _has_equalities(v.scalar)]
+    values = {id(value): value for value in flow.unwritten.values()}.values()
+    held = [v for v in values if not isinstance(v, ExactValue) or _has_equalities(v.scalar)]
     formulas = [value for value in map(written, held) if isinstance(value, sympy.Basic)]
     tests = [part for part in shared_parts(formulas) if isinstance(part, sympy.Eq | sympy.Ne)]
     found: dict[sympy.Symbol, set[str]] = {}

@@ -16,16 +16,8 @@ from symrsv.core.formulas import Unevaluated
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.factoring import MOST_TERMS
-from symrsv.exact.algebra.polynomial import (
-    PARAMETRIC,
-    Atom,
-    Poly,
-    Scalar,
-    atoms_within,
-    factors_in,
-    rational,
-    terms_of,
-)
+from symrsv.exact.algebra.kinds import PARAMETRIC
+from symrsv.exact.algebra.polynomial import Atom, Poly, Scalar, atoms_within, factors_in, rational, terms_of
 from symrsv.exact.balls import Balls
 from symrsv.exact.pickling import innermost_first
 
@@ -79,7 +71,8 @@ class Results:
         budget = current_budget()
         self.seconds = seconds or (budget.seconds if budget else DEFAULT_SECONDS)
         self.write, self.balls = write, Balls(write)
-        self.values: list[ExactValue] = []
+        self.values: dict[Poly, ExactValue] = {}
+        """A value often stands on several edges and nodes, and is worked on once."""
         self.for_decimals = _Allowance(self.seconds / 4 + 0.2)
         self.for_formulas = _Allowance(self.seconds / 8 + 0.2)
         self._parameters: dict[Atom, frozenset[sympy.Symbol]] = {}
@@ -87,13 +80,14 @@ class Results:
     def __call__(self, value: Scalar) -> sympy.Expr | Deferred:
         if type(value) is not Poly:
             return rational(value)
-        self.values.append(ExactValue(self, len(self.values), value))
-        return self.values[-1]
+        if (found := self.values.get(value)) is None:
+            found = self.values[value] = ExactValue(self, value)
+        return found
 
     @cached_property
     def writer(self) -> Writer:
         """The writer, once all values are known. The more long ones there are, the less each is tidied."""
-        long = {value.scalar for value in self.values if _FEW_TERMS < len(value.scalar.terms) <= MOST_TERMS}
+        long = [value for value in self.values if _FEW_TERMS < len(value.terms) <= MOST_TERMS]
         if len(long) > _FULLY_TIDIED:
             self.write.shortest.effort = self.write.shortest.effort * _FULLY_TIDIED // len(long)
         return self.write
@@ -116,7 +110,7 @@ class Results:
         return within([value])
 
     def __reduce__(self) -> tuple[object, ...]:
-        scalars = [value.scalar for value in self.values]
+        scalars = [*self.values]
         names = self.write.symbols, self.write.functions, self.write.spell
         return _restore, (innermost_first(scalars), scalars, names, self.seconds)
 
@@ -143,8 +137,8 @@ class Assumptions:
 
 
 class ExactValue(Deferred):
-    def __init__(self, results: Results, number: int, scalar: Poly) -> None:
-        self.results, self.number, self.scalar = results, number, scalar
+    def __init__(self, results: Results, scalar: Poly) -> None:
+        self.results, self.scalar = results, scalar
         self._expression: sympy.Expr | None = None
         self._enclosures: dict[int, arb | None] = {}
 
@@ -182,8 +176,4 @@ class ExactValue(Deferred):
         return self.results.for_formulas.attempt(self.expression, _SECONDS_FOR_A_FORMULA) is None
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _value_of, (self.results, self.number)
-
-
-def _value_of(results: Results, number: int) -> ExactValue:
-    return results.values[number]
+        return Results.__call__, (self.results, self.scalar)

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Container, Sequence
 from functools import cached_property
 
+from symrsv.core.budget import Budget, current_budget
 from symrsv.core.terms import ZERO
+from symrsv.errors import TooLarge
 from symrsv.exact.algebra.polynomial import Scalar
 from symrsv.exact.compiler import Undefined
 from symrsv.exact.degree import require, require_mean
@@ -25,6 +27,8 @@ Route = Sequence[Edge]
 TOO_SMALL_TO_COMPARE = 20_000
 """In steps. Bounding another method's cost takes a good part of this, so below it there is nothing to
 gain."""
+_HOPELESS, _TRIAL = 10_000, 0.05
+"""A bound is seldom a hundred times too high. One that is so many budgets gets only this share as a trial."""
 _STEPS_PER_SYMBOL = 10
 """To compile one symbol of an equation, and evaluate it on scalars."""
 
@@ -120,6 +124,18 @@ class MonomialSweep(Solver):
     def solve(self, evaluator: Evaluator, along: Container[Edge] | None = None) -> Solution:
         require(self.problem, "The monomial sweep", but=self.tables)
         require_mean(self.problem, "The monomial sweep")
+        budget = current_budget()
+        if budget and self.cost > _HOPELESS * budget.limit:
+            try:
+                with Budget(_TRIAL * budget.seconds):
+                    return self._sweep(evaluator, along)
+            except TooLarge:
+                raise budget.refuse(
+                    f"The polynomials that give {self.problem.outcome} have too many terms"
+                ) from None
+        return self._sweep(evaluator, along)
+
+    def _sweep(self, evaluator: Evaluator, along: Container[Edge] | None) -> Solution:
         try:
             if along is None and (chains := self._form[1]):
                 return chains.restore(

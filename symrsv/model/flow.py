@@ -17,7 +17,7 @@ from symrsv.model.problem import Edge
 if TYPE_CHECKING:
     import pandas as pd
 
-    from symrsv.display.pictures import Picture
+    from symrsv.display.figures import Picture
 
 __all__ = [
     "Z_95",

@@ -12,7 +12,8 @@ from flint import fmpq
 from symrsv.core.budget import spend
 from symrsv.core.terms import ONE, ZERO, Apply, Name, Term, apply, names
 from symrsv.errors import NotApplicable
-from symrsv.exact.algebra.polynomial import VARIABLE, Poly, Scalar, atom, checked, is_random, split, total
+from symrsv.exact.algebra.kinds import VARIABLE
+from symrsv.exact.algebra.polynomial import Poly, Scalar, atom, checked, is_random, split, total
 from symrsv.exact.compiler import Value
 from symrsv.exact.degree import USE_AUTO, require
 from symrsv.exact.evaluator import Evaluator

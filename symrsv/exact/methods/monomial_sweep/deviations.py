@@ -15,8 +15,8 @@ from flint import fmpq
 
 from symrsv.core.budget import count, foresee, hold, spend
 from symrsv.core.terms import ONE, ZERO, Draw, walk
+from symrsv.exact.algebra.kinds import VARIABLE
 from symrsv.exact.algebra.polynomial import (
-    VARIABLE,
     Atom,
     Monomial,
     Scalar,

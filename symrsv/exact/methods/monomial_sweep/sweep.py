@@ -1,4 +1,4 @@
-"""The monomial sweep's two passes."""
+"""The monomial sweep's two passes. The package's docstring has the idea, and a running example."""
 
 from collections.abc import Container
 from typing import NamedTuple

@@ -68,6 +68,8 @@ def _sizes(schedule: Schedule, after: bool = False) -> Iterator[tuple[Step, int,
         for name, term in writes.items():
             values[name] = _values(term, values)
             most = prod(_count(values.get(read, 1)) for read in names(term) if read != name)
+            if isinstance(step, Vote) and step.thresholds is not None and after:
+                most = 2 * len(step.thresholds) + 1  # one sum stands for each class
             if _count(values[name]) > most:
                 values[name] = min(most, HUGE)
         live = {*step.keeps, *(writes if after else step.reads)}

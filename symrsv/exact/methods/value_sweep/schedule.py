@@ -1,4 +1,8 @@
-"""The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile."""
+"""The value sweep's program: the order in which edges deliver, and which values must be kept meanwhile.
+
+For ``M = max(A, B); Y = M*C`` there are five steps, which write A, B, M, C and Y. The step for M reads A
+and B for the last time, so only M and the root are kept while C is found.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

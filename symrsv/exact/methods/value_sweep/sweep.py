@@ -1,4 +1,4 @@
-"""The value sweep's two passes."""
+"""The value sweep's two passes. The package's docstring has the idea, and a running example."""
 
 from array import array
 from collections.abc import Container
