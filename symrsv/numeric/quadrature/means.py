@@ -196,9 +196,11 @@ class Means:
         """The rule's cost, and whether it is exact. It raises what stands in the rule's way."""
         cost, is_exact, worlds = 0.0, True, rule.design.worlds
         few = pilot.thinned(4)
+        # Over many rows, each product is a long array's.
+        products = min(_MOST_PRODUCTS / min(pilot.rows, 5), 20 * most / worlds)
         for program in self.programs:
             points = Points(rule.order, most / worlds, few.samples)
-            run = Pass(program, rule.design, few, points, min(_MOST_PRODUCTS, 20 * most / worlds))
+            run = Pass(program, rule.design, few, points, products)
             points.mean(run.outcome())
             # An equation has some tens of operations on whole arrays anyway.
             cost += worlds * points.size * (points.inner + run.products / 20)
