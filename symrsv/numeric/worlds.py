@@ -5,7 +5,6 @@ only along the axes of the switches above it. The last two axes are the noise's:
 draws within a batch, over which the functional is taken.
 """
 
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -74,8 +73,7 @@ class Worlds:
 
     def __getstate__(self) -> dict[str, object]:
         # Closures do not pickle, so each process compiles its own.
-        local = "_codes", "_resting", "_recent"
-        return {name: value for name, value in vars(self).items() if name not in local}
+        return {name: value for name, value in vars(self).items() if name not in ("_codes", "_resting")}
 
     @cached_property
     def cells(self) -> dict[int, Cells]:
@@ -134,7 +132,6 @@ class Worlds:
         reads, moving = self.problem.reads, self.problem.parents
         current: dict[str, _Values] = {ROOT: {ROOT: (scalar(1), EXACT)}}
         background: dict[str, _Values] = {ROOT: {ROOT: (scalar(0), EXACT)}}
-        inputs: _Values = {}
         is_constant = checked and not self.slots
         evaluate = partial(self._evaluate, noise=noise, checked=checked)
         with np.errstate(all="ignore"):
@@ -158,7 +155,6 @@ class Worlds:
                 for parent in finished:
                     del background[parent]
                     current.pop(parent, None)
-        self._recent.append(inputs)
         outcome = self.problem.outcome
         return np.atleast_2d(current.get(outcome, background[outcome])[outcome][0])
 
@@ -181,11 +177,6 @@ class Worlds:
     def _resting(self) -> dict[str, _Values]:
         """The background, where no noise touches it."""
         return {}
-
-    @cached_property
-    def _recent(self) -> deque[_Values]:
-        """The last call's last arrays. A call is a fifth quicker if it need not get all its memory afresh."""
-        return deque(maxlen=1)
 
     @cached_property
     def _finished(self) -> dict[str, list[str]]:

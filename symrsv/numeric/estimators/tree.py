@@ -20,6 +20,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -78,6 +79,15 @@ class _Arrival:
         return _Particles(switches, parents.roots[kept], weights, roles, self.differences[:, kept])
 
 
+class _Play(NamedTuple):
+    """How some particles split at a node."""
+
+    samples: Array
+    """The sample that each belongs to."""
+    parts: Array
+    """Their weighted increments, with one row for each out-edge."""
+
+
 class Tree(Estimator):
     name = "tree"
 
@@ -114,44 +124,60 @@ class Tree(Estimator):
         self, rng: np.random.Generator, count: int, is_pilot: bool = False
     ) -> tuple[Samples, dict[str, Array]]:
         """The samples, and for a pilot the shares in which each node's particles split."""
-        children, roots = self.problem.children, count * self.roots
-        noise = self.worlds.draw(rng, roots)
-        before, after = np.broadcast_to(self.worlds.ends(noise), (2, roots))
-        roles = np.full((self.games.size, roots), UNTOUCHED, np.int8)
-        first = _Particles(
-            0, np.arange(roots), np.full(roots, 1 / self.roots), roles, np.stack([after - before] * 2)
-        )
+        noise = self.worlds.draw(rng, count * self.roots)
+        before, after = np.broadcast_to(self.worlds.ends(noise), (2, count * self.roots))
         total = (after - before).reshape(count, -1).mean(axis=1)
 
         arrivals: dict[str, list[_Arrival]] = defaultdict(list)
         inflows, edges, learnt = {ROOT: total}, {}, {}
         for node in self.nodes:
-            inflow, arrived, ends = inflows.pop(node), arrivals.pop(node, []), children[node]
+            inflow, arrived, ends = inflows.pop(node), arrivals.pop(node, []), self.problem.children[node]
             if node in self.games.rows:
-                shares = self.shares.get(node, np.full(len(ends), 1 / len(ends)))
-                flows = shares[:, None] * inflow
-                splits = []
-                for particles in [first] if node == ROOT else self._thin(rng, node, arrived, count):
-                    ranks, parts = self._split(rng, node, particles, noise)
-                    for place, end in enumerate(ends):
-                        arrivals[end].append(
-                            _Arrival(particles, self.games.rows[node], ranks, place, parts[place])
-                        )
-                    weighted = parts.sum(axis=1) * (particles.weights / 2)
-                    whole = weighted.sum(axis=0)
-                    splits.append(weighted)
-                    places = np.arange(len(ends))[:, None] * count + particles.roots // self.roots
-                    departures = weighted - shares[:, None] * whole
-                    flows += np.bincount(places.ravel(), departures.ravel(), flows.size).reshape(flows.shape)
-                if is_pilot and splits and node in self.thinned:
-                    learnt[node] = _usual_shares(np.hstack(splits))
-            else:
-                flows = inflow[None]
+                groups = (
+                    [self._seeds(after - before)] if node == ROOT else self._thin(rng, node, arrived, count)
+                )
+                plays = [self._play(rng, node, particles, noise, arrivals) for particles in groups]
+                outflows = self._outflows(node, inflow, plays)
+                if is_pilot and plays and node in self.thinned:
+                    learnt[node] = _usual_shares(np.hstack([play.parts for play in plays]))
+            else:  # A lone out-edge passes everything on.
+                outflows = inflow[None]
                 arrivals[ends[0]] += arrived
-            for end, flow in zip(ends, flows, strict=False):
+            for end, flow in zip(ends, outflows, strict=False):
                 edges[node, end] = flow
                 inflows[end] = inflows.get(end, 0) + flow
         return Samples(edges, before.reshape(count, -1).mean(axis=1), total), learnt
+
+    def _seeds(self, effects: Array) -> _Particles:
+        """The particles at the root, each with the whole effect under its own noise."""
+        size = len(effects)
+        roles = np.full((self.games.size, size), UNTOUCHED, np.int8)
+        return _Particles(0, np.arange(size), np.full(size, 1 / self.roots), roles, np.stack([effects] * 2))
+
+    def _play(
+        self,
+        rng: np.random.Generator,
+        node: str,
+        particles: _Particles,
+        noise: Noise,
+        arrivals: dict[str, list[_Arrival]],
+    ) -> _Play:
+        """Split the particles over a node's out-edges, and add what each edge starts to the ``arrivals``."""
+        ranks, parts = self._split(rng, node, particles, noise)
+        for place, end in enumerate(self.problem.children[node]):
+            arrivals[end].append(_Arrival(particles, self.games.rows[node], ranks, place, parts[place]))
+        return _Play(particles.roots // self.roots, parts.sum(axis=1) * (particles.weights / 2))
+
+    def _outflows(self, node: str, inflow: Array, plays: list[_Play]) -> Array:
+        """Each out-edge's flow in each sample: its usual share, and the particles' departures from that."""
+        players = len(self.problem.children[node])
+        shares = self.shares.get(node, np.full(players, 1 / players))[:, None]
+        flows = shares * inflow
+        for samples, parts in plays:
+            departures = parts - shares * parts.sum(axis=0)
+            places = np.arange(players)[:, None] * len(inflow) + samples
+            flows += np.bincount(places.ravel(), departures.ravel(), flows.size).reshape(flows.shape)
+        return flows
 
     def _split(
         self, rng: np.random.Generator, node: str, particles: _Particles, noise: Noise
