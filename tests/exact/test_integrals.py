@@ -1,6 +1,7 @@
 """Means with no closed form: their shape, their digits, and that they behave as SymPy expressions."""
 
 import pickle
+import random
 
 import mpmath
 import numpy as np
@@ -12,6 +13,10 @@ from sympy.abc import a, b, s, z
 
 import symrsv as sr
 from symrsv.core.floats import enclosure
+from symrsv.core.precision import working_precision
+from symrsv.exact.noise.quadrature import _problem
+from symrsv.exact.noise.quadrature.nested import integrate_nested
+from symrsv.exact.noise.symbols import means_in
 from tests.exact.test_noise import mean
 
 CHANGE = {"X": 0}, {"X": 1}
@@ -271,3 +276,54 @@ def test_variance_and_evidence_use_integrals_too():
     )
     seen = mean("Z = Normal(0, 1); B = Bernoulli(sigmoid(1 + Z)); Z", observed={"B": 1})
     assert float(seen) == pytest.approx(normal_mean(lambda x: x * special.expit(1 + x)) / moments[0])
+
+
+def random_integrand(rng):
+    draws = [
+        "Normal(1/2, 1)",
+        "Normal(0, 30)",
+        "Uniform(-1, 2)",
+        "Exponential(2)",
+        "Gamma(1/3, 1)",
+        "Gamma(400, 1/300)",
+    ]
+    draws += [
+        "Beta(1/2, 3)",
+        "Laplace(1/3, 1)",
+        "Logistic(0, 1)",
+        "StudentT(3)",
+        "Gumbel(0, 1)",
+        "LogNormal(0, 1)",
+    ]
+    draws += ["Poisson(4)", "NegativeBinomial(20, 1/2)"]
+    shapes = [
+        "sigmoid({})",
+        "tanh(1000*({}))",
+        "({} > 0)",
+        "atan(abs({}))",
+        "1/(1 + 10**6*({})**2)",
+        "exp(-abs({}))",
+    ]
+    shapes += [
+        "min(1, sqrt(abs({})))",
+        "(0 < {} < 1/1000)",
+        "sigmoid(floor({}))",
+        "phi(50*({}))",
+        "Phi(({})**3)",
+    ]
+    forms = ["A", "2*A"] if rng.random() < 0.5 else ["A + B", "A*B", "A - 2*B", "A", "max(A, B)", "A*A - B"]
+    factors = [rng.choice(shapes).format(f"{rng.choice(forms)} - {rng.randint(0, 20)}/13") for _ in range(2)]
+    return f"A = {rng.choice(draws)}; B = {rng.choice(draws)}; {'*'.join(factors)}"
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(12), *(pytest.param(k, marks=pytest.mark.slow) for k in range(12, 200))]
+)
+def test_another_method_or_order_of_integration_lands_in_the_ball(seed):
+    equations = random_integrand(random.Random(seed))
+    for found in means_in(mean(equations)):
+        body, over = _problem(found)
+        with working_precision(96):
+            other = integrate_nested(body, over[::-1])
+        ball = found.ball(96)
+        assert ball.overlaps(other) and ball.rad() < 1e-7, equations

@@ -59,6 +59,7 @@ def mean(equations, **keywords):
         ("(log(6) - log(2) - log(3))*Normal(0, 1) >= 0", 1),
         ("exp((log(6) - log(2) - log(3))*Uniform(0, 1))", 1),
         ("Normal(1, a + b) > 0", Phi(1 / (a + b))),
+        ("sigmoid(Normal(0, s)) + tanh(Logistic(0, 1) + Normal(0, 1))", Rational(1, 2)),
         ("sigmoid(log(3))", Rational(3, 4)),
         ("W = DiscreteUniform(0, 3); sqrt(Binomial(2, W) if W <= 1 else Bernoulli(1/2))", (1 + sqrt(2)) / 4),
         ("Categorical(p, q, 1 - p - q)", 2 - 2 * p - q),

@@ -39,6 +39,7 @@ class Laplace(Noise):
 
 class StandardLaplace(Standard):
     name = "Laplace"
+    is_symmetric = True
 
     def support(self) -> tuple[float, float]:
         return -inf, inf

@@ -39,6 +39,7 @@ class Logistic(Noise):
 
 class StandardLogistic(Standard):
     name = "Logistic"
+    is_symmetric = True
 
     def support(self) -> tuple[float, float]:
         return -inf, inf

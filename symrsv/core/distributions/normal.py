@@ -38,6 +38,7 @@ class Normal(Noise):
 
 class StandardNormal(Standard):
     name = "normal"
+    is_symmetric = True
 
     def support(self) -> tuple[float, float]:
         return -inf, inf

@@ -45,6 +45,8 @@ class Standard:
     is_binary = False
     is_flat = False
     """Whether its density is 1 throughout its support."""
+    is_symmetric = False
+    """Whether -X has the same distribution."""
     is_additive = False
     """Whether the sum of two such draws is one whose shape is the sum of theirs."""
     nanoseconds: float = 2

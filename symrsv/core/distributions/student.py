@@ -35,6 +35,7 @@ class StudentT(Noise):
 
 class StandardStudent(Standard):
     name = "StudentT"
+    is_symmetric = True
     nanoseconds = 1500
 
     def support(self, df: Expr) -> tuple[float, float]:

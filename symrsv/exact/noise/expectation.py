@@ -25,6 +25,7 @@ from symrsv.exact.algebra.polynomial import (
     factors_in,
     from_terms,
     is_noisy,
+    is_random,
     monomial_value,
     split,
     terms_of,
@@ -54,7 +55,7 @@ from symrsv.exact.noise.draws import (
 )
 from symrsv.exact.noise.gaussian import gaussian_mean
 from symrsv.exact.noise.growth import Growths
-from symrsv.exact.noise.integrals import independent_parts, integral, renumbered
+from symrsv.exact.noise.integrals import independent_parts, integral, plus_mirror_image, renumbered
 from symrsv.exact.noise.moments import Watch, infinite_part, mean_over
 from symrsv.exact.noise.trials import has_no_mean
 
@@ -237,6 +238,9 @@ class Expectation:
         if mean not in self._verdicts:
             diverges = not self.growths.is_tame(integrand) and has_no_mean(mean)
             self._verdicts[mean] = infinite_part(ONE, mean.tag) if diverges else mean.value
+            # By symmetry, sigmoid(z) has the mean 1/2, and tanh(z) the mean 0.
+            if not diverges and not is_random(twice := plus_mirror_image(monomial_value(integrand))):
+                self._verdicts[mean] = twice * fmpq(1, 2)
         return self._verdicts[mean]
 
 

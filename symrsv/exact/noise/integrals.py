@@ -98,6 +98,16 @@ def renumbered(value: Scalar) -> Scalar:
     return substitute([value], new)[0]
 
 
+def plus_mirror_image(value: Scalar) -> Scalar:
+    """The value plus itself with every symmetric draw negated, which has twice its mean."""
+    symmetric = [
+        draw
+        for draw in draws_in(value)
+        if STANDARDS[draw.op].is_symmetric and not any(map(is_random, draw.args))
+    ]
+    return value + substitute([value], {draw: -draw.value for draw in symmetric})[0]
+
+
 def integral(integrand: Scalar) -> Atom:
     """The mean of a renumbered value, in which no two draws share a slot."""
     box = atom("box", integrand)

@@ -100,7 +100,8 @@ class Mean(sympy.Expr):
         """As `estimate`, for `core.floats`."""
         if self.free_symbols or _is_undefined(self):
             raise NotANumber
-        return self.estimate(precision)
+        # A value that is 0 only by symmetry would be chased for ever.
+        return self.estimate(min(precision, 4 * FIRST_BITS))
 
     def exists(self, is_suspect: bool = False) -> bool:
         """False if it has no symbols, and diverges or is undefined.

@@ -19,8 +19,10 @@ from symrsv.exact.noise.symbols import FIRST_BITS, Mean, Variable
 
 MOST_VARIABLES = 4
 _MOST_BITS = 1600
-_GOOD_BITS, _FULL_BITS = 40, 55
-"""What arrays of floats can give, and what they cannot."""
+_FEW_BITS, _GOOD_BITS, _FULL_BITS = 26, 40, 55
+"""What a table needs to show a decimal, what arrays of floats can give, and what they cannot."""
+_NEGLIGIBLE = 1e-12
+_GREAT_EFFORT = 5
 
 
 @lru_cache(maxsize=4096)
@@ -35,25 +37,30 @@ def value_of(mean: Mean, precision: int) -> arb:
     body, variables = _problem(mean)
     if len(variables) > MOST_VARIABLES or not converges(mean):
         return arb.nan()
-    on_balls = len(variables) == 1 and suits_balls(body, variables[0])
-    if precision > FIRST_BITS:
-        first = value_of(mean, FIRST_BITS)
-        # More bits help only where the precision, and not the method, was the limit.
-        if not on_balls or not _is_good(first, _FULL_BITS):
-            return first
+    line = None
+    if len(variables) == 1 and suits_balls(body, variables[0]):
+        line = sum_series if variables[0].is_discrete else integrate_line
+    if precision <= FIRST_BITS:
+        with working_precision(FIRST_BITS):
+            found = line(body, variables[0]) if line else arb.nan()
+        return found if _is_good(found, _GOOD_BITS) else _narrower(found, _on_arrays(mean, 1))
+    first = value_of(mean, FIRST_BITS)
+    # More bits help only where the precision, and not the method, was the limit.
+    if line and _is_good(first, _FULL_BITS):
         if precision > _MOST_BITS:
             return value_of(mean, _MOST_BITS)
-    found = arb.nan()
-    with working_precision(max(precision, FIRST_BITS)):
-        if on_balls:
-            found = (sum_series if variables[0].is_discrete else integrate_line)(body, variables[0])
-            if precision > FIRST_BITS:
-                return _narrower(found, first)
-            if _is_good(found, _GOOD_BITS):
-                return found
-        from symrsv.exact.noise.quadrature.nested import integrate_nested  # which loads NumPy
+        with working_precision(precision):
+            return _narrower(first, line(body, variables[0]))
+    is_short_of_digits = first.is_finite() and not _is_good(first, _FEW_BITS) and first.rad() > _NEGLIGIBLE
+    return _narrower(first, _on_arrays(mean, _GREAT_EFFORT)) if is_short_of_digits else first
 
-        return _narrower(found, integrate_nested(body, variables))
+
+@lru_cache(maxsize=4096)
+def _on_arrays(mean: Mean, effort: int) -> arb:
+    from symrsv.exact.noise.quadrature.nested import integrate_nested  # which loads NumPy
+
+    with working_precision(FIRST_BITS):
+        return integrate_nested(*_problem(mean), effort)
 
 
 def _is_good(found: arb, bits: int) -> bool:

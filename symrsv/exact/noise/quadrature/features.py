@@ -68,6 +68,13 @@ def _is_positive(factor: Expr) -> bool:
     return isinstance(factor, sympy.exp | phi)
 
 
+def is_smooth(body: Expr) -> bool:
+    """Whether it is made of smooth functions alone. A root of a sum of squares has a corner too."""
+    definitions = [of_class(call.func) for call in body.atoms(sympy.Function)]
+    roots = [power.base for power in body.atoms(sympy.Pow) if not power.exp.is_Integer]
+    return all(d and d.shape == "smooth" for d in definitions) and all(len(r.free_symbols) < 2 for r in roots)
+
+
 def degree(expr: sympy.Basic, x: sympy.Symbol) -> float:
     """As a polynomial in x. It is infinite for anything else."""
     if expr == x:

@@ -19,13 +19,14 @@ from symrsv.core.budget import spend
 from symrsv.core.distributions.kernels import Array
 from symrsv.exact.noise.quadrature.arrays import log_of_product, on_arrays
 from symrsv.exact.noise.quadrature.axes import Axis, Rows, projected
-from symrsv.exact.noise.quadrature.features import features, weight_and_rest
+from symrsv.exact.noise.quadrature.features import features, is_smooth, weight_and_rest
 from symrsv.exact.noise.symbols import Variable
 
 _CHUNK = 24_000
 """Points in one call of the integrand, which then stay in the cache."""
-_MOST_POINTS = 16_000_000
-"""In all passes together: about half a second."""
+_POINTS_A_DIGIT = 2_500_000
+"""About a twentieth of a second. Past twice this, the tolerance gives up a digit for every such stretch."""
+_CHEAP_POINTS = 1_000_000
 _FINEST = 1e-14
 _ROUNDING = 1e-8
 _MOST_HALVINGS = 52
@@ -44,7 +45,8 @@ class _Rule:
         coefficients = np.linalg.inv(legendre.legvander(nodes, size - 1))
         misses = np.hstack([legendre.legvander(probes, size - 1) @ coefficients, -np.eye(2)]) * self.gap
         highest = np.hstack([coefficients[-3:], np.zeros((3, 2))]) / size
-        self.tests = np.vstack([highest, misses]).T
+        middle = np.hstack([coefficients[size // 2 - 1 : size // 2 + 2], np.zeros((3, 2))]) / size
+        self.tests = np.vstack([middle, highest, misses]).T
 
 
 class _Result(NamedTuple):
@@ -55,29 +57,32 @@ class _Result(NamedTuple):
     size: Array
 
 
-def integrate_nested(body: sympy.Expr, variables: Sequence[Variable]) -> arb:
-    """A rough pass finds the integral's size, and finer ones go on for as long as they are affordable."""
+def integrate_nested(body: sympy.Expr, variables: Sequence[Variable], effort: int = 1) -> arb:
+    """A rough pass finds the integral's size, and finer ones go on for as long as they are cheap."""
     with np.errstate(all="ignore"):
-        nested = _Nested(body, variables)
-        best = nested.run(np.inf)
-        for accuracy in (_FINEST,) if len(variables) < 3 else (1e-9, 1e-12, _FINEST):
-            if best.error <= accuracy * best.size:
-                continue
-            before = nested.points
-            found = nested.run(accuracy * float(best.size))
-            if found.error > 100 * accuracy * found.size and nested.points < _MOST_POINTS / 2:
-                found = nested.run(accuracy * float(found.size))  # the rough pass had the size wrong
-            best = (
-                found if not found.error > best.error or abs(found.value - best.value) > best.error else best
-            )
-            if 3 * (nested.points - before) + nested.points > _MOST_POINTS / 2:
+        nested = _Nested(body, variables, effort)
+        best = rough = nested.run(np.inf, _Rule(8))
+        rule = _Rule(24 if len(variables) < 4 else 12)
+        for accuracy in _accuracies(len(variables), nested.is_smooth):
+            size, found = best.size, nested.run(accuracy * float(best.size), rule)
+            if not found.size > size / 100:  # the rough pass had the size wrong
+                found = nested.run(accuracy * float(found.size), rule)
+            # Only a pass that ran out of points can be worse than the one before.
+            best = found if best is rough or not found.error > best.error else best
+            if nested.points > _CHEAP_POINTS * effort:
                 break
     radius = 2 * best.error + _FINEST * best.size
     return arb(float(best.value), float(radius)) if np.isfinite([best.value, radius]).all() else arb.nan()
 
 
+def _accuracies(variables: int, smooth: bool) -> tuple[float, ...]:
+    if variables < 3:
+        return (_FINEST,)
+    return (1e-8,) if variables > 3 else (1e-12, _FINEST) if smooth else (1e-9, 1e-12, _FINEST)
+
+
 class _Nested:
-    def __init__(self, body: sympy.Expr, variables: Sequence[Variable]) -> None:
+    def __init__(self, body: sympy.Expr, variables: Sequence[Variable], effort: int) -> None:
         weights, rest = weight_and_rest(body)
         symbols = [variable.symbol for variable in variables]
         self.axes: list[Axis] = []
@@ -99,12 +104,17 @@ class _Nested:
         self._log_weight = on_arrays(log_of_product([w.xreplace(mirrored) for w in weights]), order)
         self._rest = on_arrays(rest.xreplace(mirrored), order)
         self._has_counts = any(axis.is_discrete for axis in self.axes) or body.has(sympy.gamma)
-        self.rule = _Rule(24 if len(variables) < 4 else 12)
-        self.points, self._tolerance = 0, np.inf
+        self.is_smooth = is_smooth(body)
+        self.points, self._effort, self._aim = 0, effort, np.inf
 
-    def run(self, tolerance: float) -> _Result:
+    @property
+    def _tolerance(self) -> float:
+        return self._aim * 10.0 ** np.clip(self.points / (_POINTS_A_DIGIT * self._effort) - 2, 0, 100)
+
+    def run(self, tolerance: float, rule: _Rule) -> _Result:
+        self.rule = rule
         # Each variable has about ten panels, and each of their points an inner integral.
-        self._tolerance = tolerance / 10
+        self._aim = tolerance / 10
         return _Result(*(part[0] for part in self._integrate([], np.ones(1))))
 
     def _integrate(self, outer: list[Array], importance: Array) -> _Result:
@@ -161,7 +171,7 @@ class _Nested:
                 # An error that is small, and no smaller for halving, is the integrand's own rounding.
                 share = shares[chunk] = own / found.size
                 is_done |= (share < _ROUNDING) & (share > before[chunk] / 1.5)
-                is_done |= halvings == _MOST_HALVINGS or self.points > _MOST_POINTS
+                is_done |= halvings == _MOST_HALVINGS
                 for total, part in zip(totals, (found.value, found.error + own, found.size), strict=True):
                     total += np.bincount(at[is_done], part[is_done], len(importance))
                 is_known[at[has_values]] = True
@@ -192,7 +202,11 @@ class _Nested:
             values, sizes, errors = (np.where(is_finite, part, 0) for part in (values, sizes, errors))
             has_values &= is_finite.any(axis=1)
             unknown = np.where(is_finite[:, :-2].all(axis=1), 0, 10 * sizes.max(axis=1) / half[:, 0])
-        own = np.abs(values @ rule.tests) @ np.ones(rule.tests.shape[1]) + unknown
+        tests = np.abs(values @ rule.tests)
+        middle, own = tests[:, :3] @ np.ones(3), tests[:, 3:] @ np.ones(5)
+        if self.is_smooth:  # then the coefficients go on falling, and the rule is exact to twice their degree
+            own *= np.clip(np.nan_to_num(30 * own / middle), 1e-3, 1)
+        own += unknown
         inner = np.broadcast_to(errors, values.shape) @ rule.weights
         if not axis.is_plain:  # and so is what lies beyond the coordinate's ends
             ends = np.abs(np.stack([start, stop], axis=1)) == axis.reach
@@ -254,6 +268,6 @@ class _Nested:
             doubt = np.where(strides > 1, 4 * np.abs(sums[3]), 0)
             totals[:, pending] = sums[0], sums[1] + doubt, sums[2]
             pending = pending[(doubt * importance[rows[pending]] > self._tolerance) & (doubt > 8 * sums[1])]
-            if not len(pending) or self.points > _MOST_POINTS:
+            if not len(pending):
                 break
         return totals
