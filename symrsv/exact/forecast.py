@@ -15,8 +15,8 @@ from symrsv.core.budget import current_budget
 
 _FIRST_LOOK = 0.015
 """The share of the budget after which to look ahead. One step may multiply it several times over."""
-_LEAST_STATES = 2_000
-"""With fewer, sums that will repeat may not have begun to, and the steps' own cost hides that of a state."""
+_LEAST_STATES, _MANY_STATES, _MANY_STEPS = 200, 2_000, 200_000
+"""Sums that will repeat may not have begun to among few states. So it takes many, or else slow ones."""
 _REGROWTH = 1.2
 """The growth between one look and the next."""
 _GROWTH = 6
@@ -49,7 +49,8 @@ class Forecast:
         self.visited += states
         if not self.budget or states < max(_LEAST_STATES, _REGROWTH * self.last_look):
             return
-        if (used := self.budget.share_used - self.start) < _FIRST_LOOK:
+        used = self.budget.share_used - self.start
+        if used < _FIRST_LOOK or (states < _MANY_STATES and used * self.budget.limit < _MANY_STEPS):
             return
         self.last_look = states
         for expected, in_all in self._ahead():

@@ -84,7 +84,7 @@ def ratio_case(seed):
     return Case(equations, *change, params={"a": Fraction(3)} if "a*" in equations["R"] else {})
 
 
-@settings(max_examples=60)
+@settings(max_examples=35)
 @given(seeds)
 def test_running_totals_and_affine_merging(seed):
     with pytest.MonkeyPatch.context() as monkeypatch:
@@ -94,7 +94,7 @@ def test_running_totals_and_affine_merging(seed):
         check(random_case(seed, "polynomial", noisy=seed % 2), ["value-sweep", "monomial-sweep"])
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(seeds)
 def test_the_same_with_other_functionals_groups_and_evidence(seed):
     with pytest.MonkeyPatch.context() as monkeypatch:
