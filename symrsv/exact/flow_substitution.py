@@ -16,14 +16,20 @@ from symrsv.errors import ModelError
 from symrsv.exact.algebra.polynomial import Scalar, atoms_within
 from symrsv.exact.results import ExactValue
 from symrsv.exact.substitution import Substitution
+from symrsv.model.bindings import spread_over_members
 from symrsv.model.flow import Flow
 
 
 def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) -> Flow:
     try:
-        values = dict([args] if len(args) == 2 else args[0] if args else ()) | dict(named)
+        given = dict([args] if len(args) == 2 else args[0] if args else ()) | dict(named)
     except (TypeError, ValueError):
         raise ModelError("Give subs a mapping from parameters to values, such as {'a': 0.5}.") from None
+    values: dict[Any, Any] = {}
+    for key, value in given.items():
+        is_name = isinstance(key, str | sympy.Symbol | sympy.Indexed | sympy.IndexedBase)
+        is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+        values.update(spread_over_members(key, value) if is_name and is_list else {key: value})
     parameters = flow.parameters
     symbols = [*parameters, *free_symbols(fault for fault, _ in flow.assumptions)]
     known = {*map(name_of, symbols), *flow.outline.parameters}

@@ -138,7 +138,7 @@ class Bindings:
             raise ModelError(f"{what} must map names to values, as in {{'X': 1}}, not {values!r}.")
         terms: dict[str, Term] = {}
         for key, entry in () if values is None else values.items():
-            for name, value in _members(key, entry):
+            for name, value in spread_over_members(key, entry):
                 if name in self.model.statements.sizes:
                     raise ModelError(
                         f"{name} is a size, which is fixed when the model is read. Set it there, with "
@@ -252,7 +252,7 @@ class Bindings:
             )
 
 
-def _members(key: object, value: object) -> Iterator[tuple[str, object]]:
+def spread_over_members(key: object, value: object) -> Iterator[tuple[str, object]]:
     """The name with its value; or for a list or an array, each member with its entry, counted from 1."""
     numpy = sys.modules.get("numpy")
     name = key.name if isinstance(key, sympy.IndexedBase) else name_of(key)

@@ -86,6 +86,14 @@ def test_a_size_is_fixed_when_the_model_is_read():
     assert sr.rsv(model, *CHANGE, population=pd.DataFrame({"n": [7], "w": [3]})).total == 3
 
 
+def test_subs_takes_a_list_as_params_does():
+    flow = sr.rsv(sr.Model("X: 0 -> 1; Y = sum(i*v[i]*X for i in 1..2)"))
+    assert flow.subs(v=[3, 4]).total == 11
+    assert flow.subs({sympy.IndexedBase("v"): pd.Series([3, 4]).to_numpy()}).total == 11
+    with pytest.raises(sr.ModelError, match=r"no parameter v\[3\]"):
+        flow.subs(v=[3, 4, 5])
+
+
 def test_lists_as_values():
     model = sr.Model("w = [4, 3]; Y = sum(w[i]*X[i] for i in 1..2)")
     flow = sr.rsv(model, {"X": [0, 0]}, {"X": (1, 2)}, params={"w": [5, "b"]})
