@@ -30,9 +30,9 @@ from symrsv.errors import NoClosedForm
 from symrsv.exact.algebra.calls import call, outside_domain
 from symrsv.exact.algebra.factoring import cancelled
 from symrsv.exact.algebra.functions import inverse, power
+from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, rounded, truth
 from symrsv.exact.algebra.polynomial import (
-    PARAMETRIC,
     Poly,
     Scalar,
     checked,
@@ -222,10 +222,10 @@ class Compiler:
                 self.forbid(fault, f"in {term.distribution}, {rule}")
             if distribution.kind == "finite" and self.guards and any(fault for fault, _ in faults):
                 # Where its guard fails the draw is unused, but it still shapes the joint law of its slot.
-                valid, stand_ins = (
-                    all_of([1 - fault for fault, _ in faults]),
-                    distribution.stand_ins(len(args)),
-                )
+                valid, reached = all_of([1 - fault for fault, _ in faults]), all_of(self.guards)
+                if type(valid) is Poly and not is_random(reached):
+                    valid = reached  # which implies it, and cancels against the branch's own condition
+                stand_ins = distribution.stand_ins(len(args))
                 args = {k: choose(valid, args[k], other) for k, other in zip(args, stand_ins, strict=True)}
             return self.law.draw(term.distribution, list(args.values()), self.first_slot + term.slot)
 

@@ -19,10 +19,10 @@ from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.factoring import factors, lowest_terms
 from symrsv.exact.algebra.intervals import as_rational
+from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.logic import truth
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
-    PARAMETRIC,
     Atom,
     Poly,
     Scalar,

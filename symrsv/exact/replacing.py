@@ -19,10 +19,10 @@ from symrsv.core.functions.elementary import EXP
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.functions import exp
+from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.logic import all_of, choose, truth
 from symrsv.exact.algebra.polynomial import (
     INDICATORS,
-    PARAMETRIC,
     Atom,
     Exponent,
     Monomial,
@@ -40,6 +40,7 @@ from symrsv.exact.algebra.rewriting import rebuild
 from symrsv.exact.algebra.spelling import Spelling
 from symrsv.exact.compiler import Compiler, Undefined
 from symrsv.exact.noise.law import Law
+from symrsv.exact.noise.symbols import Integral
 
 _MOST_MULTIPLIED = 100  # terms of a product; a longer one keeps its brackets
 _NOT_REAL = (sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I)
@@ -109,6 +110,8 @@ class CheckedReader(Reader):
         result = by_sympy(expr, self.replacements)
         if result.is_Atom and result in _NOT_REAL:
             raise Undefined(_NOT_FINITE)
+        if isinstance(result, Integral) and not (closed := result.doit()).has(Integral):
+            return self(closed)  # the values have left a polynomial under the integral
         return self(result) if result.is_Rational else super().foreign(result)
 
 

@@ -86,7 +86,7 @@ def test_what_a_definition_claims_is_true(function):
             assert float(function.expansion(*point)) == pytest.approx(value)
         if function.inverse:
             assert function.direction
-            assert function.inverse_array(np.array([value]))[0] == pytest.approx(float(point[0]), abs=1e-7)
+            assert float(function.inverse(sympy.Float(value))) == pytest.approx(float(point[0]), abs=1e-7)
 
 
 @pytest.mark.parametrize("function", [f for f in FUNCTIONS if f.arity[0] == 1], ids=lambda f: f.name)

@@ -90,6 +90,63 @@ def test_shortening_never_changes_a_value(seeds):
     assert compared > len(seeds) / 2
 
 
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("Y = p*X if 0 <= p <= 1 else X", "Piecewise((p, (p >= 0) & (p <= 1)), (1, True))"),
+        ("Y = X*(a < 1 and b < 1 and c < 1)", "Piecewise((1, (a < 1) & (b < 1) & (c < 1)), (0, True))"),
+        ("Y = X*(a > 0 or b > 0)", "Piecewise((0, (a <= 0) & (b <= 0)), (1, True))"),
+        ("Y = X*(0 if w < 1 else t if w < 4 else u)", "Piecewise((0, w < 1), (u, w >= 4), (t, True))"),
+    ],
+)
+def test_conditions_come_out_as_one_chain(text, form):
+    assert sympy.piecewise_fold(total := solved(text, "total")[1]) == sympy.sympify(form)
+    assert len(str(total)) <= 1.4 * len(form)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_chains_keep_the_value_of_random_conditions(seed):
+    generator = random.Random(seed)
+
+    def test():
+        left, right = generator.choice("abc"), generator.choice(["0", "1", "X", "c"])
+        return f"{left} {generator.choice(['<', '<=', '>', '>=', '==', '!='])} {right}"
+
+    def value(depth):
+        if not depth:
+            return generator.choice(["0", "2", "X", "a*X", "b + X"])
+        condition = generator.choice([" and ", " or "]).join(test() for _ in range(generator.randint(1, 2)))
+        return f"({value(generator.randrange(depth))} if {condition} else {value(depth - 1)})"
+
+    equation = f"X + {value(2)} - {value(1)}"
+    total = solved(f"Y = {equation}", "total")[1]
+    for _ in range(12):
+        point = {name: generator.randint(-1, 2) for name in "abc"}
+        expected = eval(equation, point | {"X": 1}) - eval(equation, point | {"X": 0})
+        assert total.xreplace({sympy.Symbol(k): sympy.Integer(v) for k, v in point.items()}) == expected
+
+
+@pytest.mark.parametrize("rate", ["exp(t + b*M + c*X)", "r*exp(b*M + c*X)"])
+def test_a_baseline_rate_cancels_on_the_ratio_scale(rate):
+    model = sr.Model(f"X: 0 -> 1; M = Bernoulli(p + d*X); Y = Poisson({rate})")
+    flow = sr.rsv(model, functional="log-mean")
+    assert flow["X", "Y"] == read("c")
+    expected = read("log(1 + (p + d)*(exp(b) - 1)) - log(1 + p*(exp(b) - 1))")
+    assert sympy.expand(flow["X", "M"] - expected) == 0
+
+
+def test_sympy_can_typeset_a_power_of_cases():
+    model = sr.Model("X: 0 -> 1; M = X - s*Gamma(3, 1/2); Y = exp(min(M, b))")
+    assert r"\begin{cases}" in sympy.latex(sr.rsv(model, functional="variance").after)
+
+
+def test_values_that_leave_a_polynomial_under_an_integral_close_it():
+    flow, _ = solved("M = a*X + Normal(0, s); Y = sigmoid(c*X + b*M)", "total")
+    assert flow.subs(s=0).total == read("sigmoid(a*b + c) - 1/2")
+    flow, _ = solved("function f; M = a*X + Normal(0, 1); Y = f(M)", "total")
+    assert flow.subs({sympy.Function("f"): sympy.Lambda(read("x"), read("x**2"))}).after == read("a**2 + 1")
+
+
 def test_cases_within_conditions_pickle():
     model = sr.Model("A = max(a + Z, 3); B = log((sqrt(a**2*A**2) > exp(-1))**2); Y = (A >= abs(B)) + X*B")
     flow = sr.rsv(model, {"X": 2, "Z": 1}, {"X": 2, "Z": 3})

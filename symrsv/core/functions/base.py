@@ -153,15 +153,6 @@ class Definition:
 
         return within_domain
 
-    @cached_property
-    def inverse_array(self) -> Callable[[Array], Array]:
-        """The `inverse` on arrays, with nan for a value that the function never takes."""
-        import numpy as np
-
-        assert self.inverse is not None
-        function = lambdified(f"the inverse of {self.name}", self.inverse)
-        return lambda y: np.where(self.range.holds(y), function(y), np.nan)
-
     def __reduce__(self) -> tuple[Callable[[str], "Definition"], tuple[str]]:
         return resolve_name("symrsv.core.functions:definition"), (self.name,)
 

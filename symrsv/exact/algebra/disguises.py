@@ -6,6 +6,7 @@ from flint import fmpq
 
 from symrsv.core.terms import ZERO
 from symrsv.exact.algebra.factoring import primitive
+from symrsv.exact.algebra.functions import log
 from symrsv.exact.algebra.layout import Layout, is_bracket
 from symrsv.exact.algebra.polynomial import (
     Atom,
@@ -20,6 +21,7 @@ from symrsv.exact.algebra.polynomial import (
     total,
 )
 from symrsv.exact.algebra.rewriting import with_atoms
+from symrsv.exact.algebra.signs import signs
 
 _MOST_MIRRORED = 12
 _HIGHEST_DEGREE = 400
@@ -37,6 +39,24 @@ def as_brackets(value: Scalar) -> Scalar:
             part = part * product_of([(atom("box", *factor.args), power)])
         boxed.append(part)
     return total(boxed)
+
+
+def with_logs_apart(value: Scalar) -> Scalar:
+    """With log(2·r·x) as log(2) + log(r) + log(x), if r is not negative, so that equal parts cancel."""
+
+    def apart(argument: Scalar) -> Scalar:
+        first, *others = terms_of(argument)
+        shared = [item for item in first if all(item in other for other in others)]
+        outside = [(factor, power) for factor, power in shared if -1 not in signs(factor.value)]
+        (rest,) = split(argument, dict(outside).__contains__).values()
+        number = abs(primitive(rest)[0])
+        logs = total(log(product_of([(factor, 1)])) * fmpq(power) for factor, power in outside)
+        return logs + log(number) + log(rest * (1 / number))
+
+    logs = [
+        factor for factor, degree in _natural_degrees(value).items() if factor.op == "log" and degree == 1
+    ]
+    return with_atoms(value, {factor: apart(factor.args[0]) for factor in logs}) if len(logs) > 1 else value
 
 
 def _natural_degrees(value: Scalar) -> dict[Atom, int]:

@@ -18,7 +18,7 @@ from symrsv.core.precision import working_precision
 from symrsv.core.symbols import CategoryName
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.bounds import FIRST_PRECISION
-from symrsv.exact.algebra.cases import as_branches, conjuncts, is_undefined, piecewise
+from symrsv.exact.algebra.cases import as_branches, conjuncts, has_tests, is_undefined, piecewise, with_chains
 from symrsv.exact.algebra.forms import Factors, Form, Product
 from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.polynomial import (
@@ -39,8 +39,6 @@ from symrsv.exact.algebra.spelling import Spelling
 MAX_NESTING = 50  # SymPy prints and evaluates by recursion
 MAX_LEAVES = 5_000_000
 _SHALLOW = 3  # levels of atoms
-
-_RELATIONS = {"pos": sympy.Gt, "nonneg": sympy.Ge, "zero": sympy.Eq}
 
 
 class Writer:
@@ -87,11 +85,14 @@ class Writer:
                 self.shortest.layout.atom_length(inner)
                 if inner.function and inner.function is not EXP:
                     self._atom(inner)
-        if branches := as_branches(value, self.shortest.layout.rough_length):
+        length = self.shortest.layout.rough_length
+        if type(chained := with_chains(value, length)) is not Poly:
+            return rational(chained)
+        is_arranged = chained != value and has_tests(chained)
+        if not is_arranged and (branches := as_branches(chained, length)):
             return self.branches(*branches)
-        return self._sum(
-            self.shortest(value) if is_inner else self.shortest.outermost(value), depth <= _SHALLOW
-        )
+        form = self.shortest(chained) if is_inner else self.shortest.outermost(chained)
+        return self._sum(form, depth <= _SHALLOW)
 
     def _sum(self, form: Form, is_shallow: bool) -> sympy.Expr:
         return _combined(
@@ -105,8 +106,7 @@ class Writer:
         raised = [(self._atom(factor), power) for factor, power in plain if factor.op not in INDICATORS]
         raised += [(self._sum(form, is_shallow), power) for form, power in product.sums]
         parts = [
-            base if power == 1 else sympy.Pow(base, rational(fmpq(power)), evaluate=is_shallow)
-            for base, power in raised
+            base if power == 1 else _raised(base, rational(fmpq(power)), is_shallow) for base, power in raised
         ]
         parts += [self.power(*pair) for pair in powers]
         if exponent:
@@ -154,19 +154,22 @@ class Writer:
 
     def power(self, base: Scalar, exponent: Scalar) -> sympy.Expr:
         parts = self(base, is_inner=True), self(exponent, is_inner=True)
-        return sympy.Pow(*parts, evaluate=max(_depth(base), _depth(exponent)) < _SHALLOW)
+        return _raised(*parts, simplify=max(_depth(base), _depth(exponent)) < _SHALLOW)
 
     def relation(self, kind: str, value: Scalar) -> sympy.Basic:
         spend(1_000)
         left = from_terms({m: c for m, c in terms_of(value).items() if m and c > 0})
         sides = sorted([self(left), self(left - value)], key=lambda side: isinstance(side, CategoryName))
-        return _RELATIONS[kind](*sides, evaluate=_depth(value) <= 1 and len(terms_of(value)) <= 4)
+        return sympy.Rel(*sides, INDICATORS[kind], evaluate=_depth(value) <= 1 and len(terms_of(value)) <= 4)
 
     def branches(self, condition: Scalar, then: Scalar, otherwise: Scalar) -> sympy.Expr:
         spend(2_000)
         tests, opposite = conjuncts(condition), conjuncts(1 - condition)
         is_negative = tests is None or not any(holds for _, holds in tests)
-        if opposite and not is_undefined(otherwise) and (is_negative or is_undefined(then)):
+        # A chain goes on in its last branch, and otherwise 0 stands there.
+        ranks = [(is_undefined(side), has_tests(side), not side) for side in (then, otherwise)]
+        is_better = ranks[0] > ranks[1] or (ranks[0] == ranks[1] and is_negative)
+        if opposite and (is_better or (tests is None and not is_undefined(otherwise))):
             tests, then, otherwise = opposite, otherwise, then
         is_shallow = max(map(_depth, (condition, then, otherwise))) <= _SHALLOW
         if tests is None:
@@ -183,6 +186,14 @@ def _takes_options(kind: type) -> bool:
     """Nearly all of SymPy's functions can be told not to simplify, but a few have no word for it."""
     options = signature(kind.__new__).parameters.values()
     return any(option.kind is option.VAR_KEYWORD or option.name == "evaluate" for option in options)
+
+
+def _raised(base: sympy.Expr, exponent: sympy.Expr, simplify: bool) -> sympy.Expr:
+    """The power goes inside each case, as SymPy would put it: its LaTeX printer fails otherwise."""
+    if base.is_Piecewise and not simplify:
+        cases = [(_raised(value, exponent, value.is_Atom), test) for value, test in base.args]
+        return sympy.Piecewise(*cases, evaluate=False)
+    return sympy.Pow(base, exponent, evaluate=simplify)
 
 
 def _combined(

@@ -21,6 +21,8 @@ from symrsv.exact.algebra.factoring import cancelled, factors, primitive
 from symrsv.exact.algebra.intervals import EVERYTHING, NOT_NEGATIVE
 from symrsv.exact.algebra.kinds import PARTIAL, VARIABLE, Kind, register
 from symrsv.exact.algebra.polynomial import (
+    Atom,
+    Exponent,
     Poly,
     Scalar,
     as_atom,
@@ -71,6 +73,8 @@ def power(base: Scalar, exponent: Scalar | int) -> Scalar:
     if type(exponent) is Poly:
         if signs(base) == {1}:
             return exp(exponent * log(base))
+        if not base and signs(exponent) == {1}:
+            return ZERO
         return atom("pow", base, exponent).value
     exponent = fmpq(exponent)
     if exponent.q == 1 and (type(base) is not Poly or exponent >= 0):
@@ -88,7 +92,11 @@ def power(base: Scalar, exponent: Scalar | int) -> Scalar:
         if any(times > 1 for times in sums.values()):
             roots = (power(absolute(part), exponent * (times - times % 2)) for part, times in sums.items())
             rest = prod((part for part, times in sums.items() if times % 2), start=term)
-            return prod(roots, start=power(rest, exponent))
+            # Where a repeated factor is 0, the rest may be negative and the root still be defined.
+            if -1 not in signs(rest) or all(
+                times % 2 or 0 not in signs(part) for part, times in sums.items()
+            ):
+                return prod(roots, start=power(rest, exponent))
     if exponent.q == 1 and 2 < len(base.terms) <= _MOST_FACTORED and not flags_of(base) & VARIABLE:
         term, sums = factors(base)
         if len(sums) == 1 and (times := max(sums.values())) > 1:  # so that all powers of 1 + r share an atom
@@ -120,10 +128,13 @@ def absolute(value: Scalar) -> Scalar:
     return outside * atom("abs", inside * (1 / scale)).value * abs(scale)
 
 
-def positive_factor(value: Scalar) -> tuple[Scalar, Scalar]:
-    """The positive atoms that all terms have in common, and the value without them."""
+def positive_factor(
+    value: Scalar, wanted: Callable[[Atom, Exponent], bool] = lambda *_: True
+) -> tuple[Scalar, Scalar]:
+    """The ``wanted`` positive atoms that all terms have in common, and the value without them."""
     first, *others = terms_of(value)
-    common = {f: p for f, p in first if all((f, p) in other for other in others) and signs(f.value) == {1}}
+    shared = [(f, p) for f, p in first if wanted(f, p) and all((f, p) in other for other in others)]
+    common = {f for f, _ in shared if signs(f.value) == {1}}
     if not common:
         return ONE, value
     ((monomial, rest),) = split(value, common.__contains__).items()
@@ -135,9 +146,13 @@ def _power_of_term(base: Poly, exponent: fmpq) -> Scalar:
     if exponent.q == 1:
         return power(coefficient, exponent) * product_of((factor, p * exponent) for factor, p in monomial)
     # A root distributes over factors that cannot be negative. Whatever is left must not be negative either.
+    # That fails beside a factor of 0: sqrt(x*y**2) is defined at x = -1 and y = 0, though sqrt(x) is not.
     result, rest = power(abs(coefficient), exponent), []
+    is_signed = any(type(p) is int and p % 2 and bounds(factor.value).low < 0 for factor, p in monomial)
     for factor, p in monomial:
-        if type(p) is not int or bounds(factor.value).low >= 0:
+        if is_signed and p > 0 and bounds(factor.value).holds(0):
+            rest.append((factor, p))
+        elif type(p) is not int or bounds(factor.value).low >= 0:
             result *= product_of([(factor, p * exponent)])
         elif p % 2 == 0:
             result *= product_of([(atom("abs", factor.value), p * exponent)])
@@ -181,6 +196,10 @@ def exponent_of(value: Scalar) -> tuple[Scalar, Scalar] | None:
     return coefficient, total(factor.args[0] * p for factor, p in monomial)
 
 
+def _is_rate(factor: Atom, exponent: Exponent) -> bool:
+    return factor.op == "exp" or (factor.op == "parameter" and exponent > 0)
+
+
 @law_of(LOG)
 def log(value: Scalar) -> Scalar:
     if type(value) is not Poly:
@@ -189,6 +208,13 @@ def log(value: Scalar) -> Scalar:
         )
     if (found := exponent_of(value)) and found[1]:
         return log(found[0]) + found[1]
+    if len(value.terms) > 1:
+        # A baseline rate comes out of a mixture, so that it cancels in a ratio.
+        outside, inside = positive_factor(
+            value, lambda f, p: f.op == "exp" or (f.op == "parameter" and p > 0)
+        )
+        if outside != ONE:
+            return log(outside) + log(inside)
     return atom("log", value).value
 
 

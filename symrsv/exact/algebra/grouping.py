@@ -18,6 +18,7 @@ from symrsv.exact.algebra.polynomial import (
     factors_in,
     from_terms,
     split,
+    terms_of,
 )
 
 Grouping: TypeAlias = list[tuple[Scalar, Scalar]]
@@ -101,10 +102,10 @@ def _rivals(factor: Atom, value: Poly) -> set[Atom]:
     return {other for other in partners if partners[other] == partners[factor]}
 
 
-def unrelated_parts(value: Poly) -> list[Scalar]:
+def unrelated_parts(value: Scalar) -> list[Scalar]:
     """The terms but the constant, in groups that share no atom."""
     groups: list[tuple[set[Atom], dict[Monomial, fmpq]]] = []
-    for monomial, coefficient in value.terms.items():
+    for monomial, coefficient in terms_of(value).items():
         atoms, terms = {factor for factor, _ in monomial}, {monomial: coefficient}
         for group in [group for group in groups if group[0] & atoms]:
             groups.remove(group)

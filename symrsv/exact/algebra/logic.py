@@ -11,12 +11,9 @@ from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.factoring import cancelled, factors
 from symrsv.exact.algebra.functions import LAWS, is_negated, law_of, positive_factor
-from symrsv.exact.algebra.kinds import Kind, register
+from symrsv.exact.algebra.kinds import LABELLED, PARTIAL, VARIABLE, Kind, register
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
-    LABELLED,
-    PARTIAL,
-    VARIABLE,
     Exponent,
     Monomial,
     Poly,

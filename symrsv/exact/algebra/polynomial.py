@@ -27,7 +27,8 @@ from symrsv.exact.algebra.intervals import Interval
 from symrsv.exact.algebra.kinds import KINDS, PARAMETRIC, PARTIAL, UNKNOWN, VARIABLE
 from symrsv.exact.algebra.kinds import LABELLED as LABELLED
 
-INDICATORS = ("pos", "nonneg", "zero")
+INDICATORS = {"pos": ">", "nonneg": ">=", "zero": "=="}
+"""The atoms that compare their argument with 0, each with its relation."""
 
 Exponent: TypeAlias = int | fmpq
 """An int wherever it is whole."""

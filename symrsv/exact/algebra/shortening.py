@@ -15,7 +15,7 @@ from flint import fmpq
 from symrsv.core.budget import current_budget, spend
 from symrsv.core.functions.elementary import EXP, LOG
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.disguises import as_brackets, in_known_sums, with_best_signs
+from symrsv.exact.algebra.disguises import as_brackets, in_known_sums, with_best_signs, with_logs_apart
 from symrsv.exact.algebra.factoring import MOST_TERMS, Factors, factors, lowest_terms, primitive
 from symrsv.exact.algebra.forms import Form, joined, shortest_of
 from symrsv.exact.algebra.grouping import (
@@ -68,7 +68,8 @@ class Shortener:
     def _shortest(self, value: Scalar) -> Form:
         atoms = [factor for factor, _ in factors_in(value)]
         if len(terms_of(value)) <= MOST_TERMS and any(factor.function is LOG for factor in atoms):
-            value = min(value, split_logarithms(value), key=self.layout.rough_length)
+            for split in with_logs_apart, split_logarithms:
+                value = min(value, split(value), key=self.layout.rough_length)
         if type(value) is not Poly:
             return self.layout.plain(value)
         # Switches stay multiplied out, so that `coeff` finds each.
