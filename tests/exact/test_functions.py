@@ -13,6 +13,7 @@ from sympy import Rational
 import symrsv as sr
 from symrsv.core.floats import as_float
 from symrsv.core.functions import defined, definition, find, of_class
+from symrsv.core.functions.fallbacks import lambdified
 from symrsv.core.precision import working_precision
 from symrsv.exact.compiler import Compiler
 from symrsv.exact.noise.law import Law
@@ -86,7 +87,8 @@ def test_what_a_definition_claims_is_true(function):
             assert float(function.expansion(*point)) == pytest.approx(value)
         if function.inverse:
             assert function.direction
-            assert float(function.inverse(sympy.Float(value))) == pytest.approx(float(point[0]), abs=1e-7)
+            inverse = lambdified(function.name, function.inverse)
+            assert inverse(np.array([value]))[0] == pytest.approx(float(point[0]), abs=1e-7)
 
 
 @pytest.mark.parametrize("function", [f for f in FUNCTIONS if f.arity[0] == 1], ids=lambda f: f.name)

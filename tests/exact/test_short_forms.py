@@ -100,8 +100,7 @@ def test_shortening_never_changes_a_value(seeds):
     ],
 )
 def test_conditions_come_out_as_one_chain(text, form):
-    assert sympy.piecewise_fold(total := solved(text, "total")[1]) == sympy.sympify(form)
-    assert len(str(total)) <= 1.4 * len(form)
+    assert solved(text, "total")[1] == sympy.sympify(form)
 
 
 @pytest.mark.parametrize("seed", range(25))

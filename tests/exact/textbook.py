@@ -219,7 +219,11 @@ CASES = {
         "1 - (1 - p)*(1 - q)*(1 - r)",
     ),
     "at least one of six": ("p: p0 -> p1; Y = Binomial(6, p) > 0", "total", "(1 - p0)**6 - (1 - p1)**6"),
-    "Hill": ("assume h > 0; D: 0 -> d; Y = E0 + Em*D**h/(C**h + D**h)", "total", "Em*d**h/(C**h + d**h)"),
+    "Hill, from no dose": (
+        "assume h > 0; D: 0 -> d; Y = E0 + Em*D**h/(C**h + D**h)",
+        "total",
+        "Em*d**h/(C**h + d**h)",
+    ),
     "elasticity": ("X: x -> 1.1*x; Y = b*log(X)", "total", "b*log(11/10)"),
     "guarded coin": ("Y = X*Bernoulli(p) if p <= 1 else p*X", "total", "p"),
     "vaccine": ("v: v0 -> v1; Y = R*(1 - e*v)*(1 - m)", "total", "R*e*(1 - m)*(v0 - v1)"),

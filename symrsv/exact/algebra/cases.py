@@ -139,9 +139,10 @@ def _unsimplified(*pieces: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
 def piecewise(
     then: sympy.Expr, condition: sympy.Basic, otherwise: sympy.Expr, is_shallow: bool
 ) -> sympy.Expr:
-    pieces = (then, condition), (otherwise, sympy.true)
+    later = [pair.args for pair in otherwise.args] if otherwise.is_Piecewise else [(otherwise, sympy.true)]
+    pieces = (then, condition), *later
     return (
         sympy.Piecewise(*pieces)
-        if is_shallow and not condition.has(sympy.Piecewise)
+        if is_shallow and not any(test.has(sympy.Piecewise) for _, test in pieces)
         else _unsimplified(*pieces)
     )

@@ -210,9 +210,7 @@ def log(value: Scalar) -> Scalar:
         return log(found[0]) + found[1]
     if len(value.terms) > 1:
         # A baseline rate comes out of a mixture, so that it cancels in a ratio.
-        outside, inside = positive_factor(
-            value, lambda f, p: f.op == "exp" or (f.op == "parameter" and p > 0)
-        )
+        outside, inside = positive_factor(value, _is_rate)
         if outside != ONE:
             return log(outside) + log(inside)
     return atom("log", value).value
