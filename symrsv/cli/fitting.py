@@ -78,6 +78,8 @@ def read_table(
     names = [name for name in parsed.order if name not in parsed.known.definitions]
     names += [normalise(name) for name in (arguments.weights, arguments.cluster) if name]
     frame = read_data(path, names, parsed.order, keep_missing=arguments.missing == "drop")
+    if frame.empty:
+        raise ModelError(f"{path} has a line of names, but no rows. Add the data.")
     for name, text in assignments(arguments.order, "--order", "y=low,mid,high").items():
         levels = [level.strip() for level in normalise(text).split(",")]
         found = sorted(map(str, frame[name].dropna().unique())) if name in frame else []

@@ -33,6 +33,7 @@ from symrsv.fitting.specification import Specification, read_specification
 from symrsv.fitting.study import Study, flow_layout
 from symrsv.fitting.switching import SIDES, Switching
 from symrsv.fitting.tidying import Tidier, known_values
+from symrsv.fitting.vetting import check_state
 from symrsv.formats.models.design_matrix import cells_of
 from symrsv.formats.models.regression import level_text
 from symrsv.graphs.kinds import Diagram
@@ -124,6 +125,7 @@ def explain_change(
         ),
         {},
     )
+    check_state(records[0], question.outline)
     study.laws, study.centre = switching.laws, switching.batch([record.centre for record in records])
     means, layout = study.means(), flow_layout(question)
     old, new = (_observed(specification, rows, name, state) for rows in tables.values())

@@ -1,5 +1,6 @@
 """What `fit` chooses where it is not told: each node's family, and the terms that a bare graph implies."""
 
+import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
@@ -53,15 +54,20 @@ def choose_families(spec: Specification, given: object, frame: pd.DataFrame) -> 
         if named.setdefault(node, "lognormal") not in ("lognormal", "normal"):
             raise ModelError(f"log({node}) on the left means a lognormal {node}. Remove it, or its family.")
         named[node] = "lognormal"
-    return {node: named[node] if node in named else _usual_family(frame[node]) for node in spec.fitted}
+    codes = (code for formula in spec.formulas.values() for product in formula.products for code in product)
+    factors = {found[1] for code in codes if (found := re.match(r"(?:C|factor)\(`?(.+?)`?[,)]", code))}
+    return {
+        node: named[node] if node in named else _usual_family(frame[node], node in factors)
+        for node in spec.fitted
+    }
 
 
-def _usual_family(column: pd.Series) -> str:
+def _usual_family(column: pd.Series, is_factor: bool) -> str:
     if column.nunique() == 2:
         return "logit"
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "ordinal" if column.cat.ordered else "multinomial"
-    return "normal"
+    return "ordinal" if is_factor else "normal"
 
 
 def graph_formula(

@@ -48,10 +48,12 @@ class Equation:
     """``definitions`` holds the node's equation, and any noise that it reads from a node of its own.
 
     With ``block``, the nodes before this one whose noise it shares, and itself, its noise is correlated.
+    The ``vetted`` variables are known to stay within the levels that were fitted.
     """
 
-    def __init__(self, regression: Regression, block: Sequence[str] = ()) -> None:
+    def __init__(self, regression: Regression, block: Sequence[str], vetted: Collection[str]) -> None:
         self.regression, self.node, self.block = regression, regression.node, block
+        self.vetted = set(map(Name, vetted))
         self.definitions: dict[str, Term] = {}
         self.laws: dict[str, Law] = {}
 
@@ -94,7 +96,13 @@ class Equation:
             times([factor, *(term.args if isinstance(term, Apply) and term.op == "*" else [term])])
             for factor, term in pairs
         ]
-        return [*addends, regression.offset.term] if regression.offset else addends
+        # 0/0 makes a level that was never fitted undefined, where it would pass for the reference level.
+        guards = [
+            Apply("*", (ZERO, apply("inv", plus([apply("==", factor, constant(one)) for one in levels]))))
+            for factor, levels in regression.design.levels.items()
+            if factor not in self.vetted
+        ]
+        return [*addends, *([regression.offset.term] if regression.offset else []), *guards]
 
     def _noise(self) -> list[Term]:
         if self.regression.is_exact:
@@ -152,20 +160,11 @@ class WrittenEquation(Equation):
         self,
         regression: Regression,
         block: Sequence[str],
-        nodes: Collection[str],
+        vetted: Collection[str],
         residuals: Mapping[str, np.ndarray],
     ) -> None:
-        super().__init__(regression, block)
-        self.nodes, self.residuals = nodes, residuals
-
-    def _addends(self, coefficients: Sequence[str]) -> list[Term]:
-        # 0/0 makes a level that was never fitted undefined, where it would pass for the reference level.
-        guards = [
-            Apply("*", (ZERO, apply("inv", plus([apply("==", factor, constant(one)) for one in levels]))))
-            for factor, levels in self.regression.design.levels.items()
-            if not any(name in self.nodes for name in names(factor))
-        ]
-        return [*super()._addends(coefficients), *guards]
+        super().__init__(regression, block, vetted)
+        self.residuals = residuals
 
     def _normal(self, spread: Term) -> Term:
         return Draw("Normal", (ZERO, spread))

@@ -13,7 +13,8 @@ from symrsv.errors import ModelError
 from symrsv.exact.api import solve
 from symrsv.fitting.study import without_values
 from symrsv.model.call import Setting, Values
-from symrsv.model.flow import Flow, Value
+from symrsv.model.edge_values import Value
+from symrsv.model.flow import Flow
 from symrsv.model.model import Model
 from symrsv.model.question import ask
 

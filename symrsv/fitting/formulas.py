@@ -18,8 +18,8 @@ from symrsv.core.names import PLAIN_NAME
 from symrsv.core.terms import Apply, is_logical
 from symrsv.errors import ModelError, TooLarge
 from symrsv.formats.models.design_matrix import (
-    Column,
     Design,
+    Factor,
     FormulaReader,
     Level,
     column_name,
@@ -31,6 +31,7 @@ Product: TypeAlias = tuple[str, ...]
 """The code of each factor. The empty product is the intercept."""
 
 MAX_COLUMNS, _MAX_FACTOR, _MAX_DEPTH = 1000, 1000, 50
+_MAX_CELLS = 200_000_000
 QUOTED = r"""`[^`]+`|"[^"]*"|'[^']*'"""
 _TOKEN = re.compile(rf"\s*({QUOTED}|\d+\.?\d*(?:[eE][-+]?\d+)?|{PLAIN_NAME}|\*\*|[<>=!]=|\S)")
 _CONTRASTS = ("Treatment", "Sum", "Helmert", "Diff", "Poly")
@@ -192,7 +193,7 @@ def levels_of(column: pd.Series) -> list[Level]:
     return sorted(column.unique().tolist())
 
 
-class _Factor:
+class _PatsyFactor:
     """What patsy needs of a factor: its name, and a stand-in for its values."""
 
     origin = None
@@ -210,7 +211,7 @@ class _Factor:
         return self.values
 
 
-def build_design(formula: Formula, reader: FormulaReader) -> tuple[Design, Column | None]:
+def build_design(formula: Formula, reader: FormulaReader) -> tuple[Design, Factor | None]:
     """The design matrix, and the offset if there is one."""
     patsy = optional_module("patsy", "fit")
     if any("Intercept" in product for product in formula.products):
@@ -224,19 +225,24 @@ def build_design(formula: Formula, reader: FormulaReader) -> tuple[Design, Colum
             f"{len(levels[widest]):,} levels. Merge them, or store the column as numbers."
         )
     factors = {
-        code: _Factor(
+        code: _PatsyFactor(
             code, patsy.builtins.C(found, _contrast(code, found, reader), found) if found else [0.0]
         )
         for code, found in levels.items()
     }
     terms = [patsy.Term([factors[code] for code in product]) for product in formula.products]
     (information,) = patsy.design_matrix_builders([terms], lambda: iter([{}]), patsy.EvalEnvironment([]))
+    if len(information.column_names) * len(reader.frame) > _MAX_CELLS:
+        raise TooLarge(
+            f"The fit of {reader.formula[:120]} has {len(information.column_names):,} columns, which with so "
+            f"many rows is past the limit of {_MAX_CELLS:,} cells. Merge levels, or use fewer terms or rows."
+        )
     design = reader.design(information, information.column_names)
     parts = [reader.translate(code) for code in formula.offsets]
     if any(np.asarray(part.values).dtype != float for part in parts):
         raise reader.error("An offset must be a number")
     offset = sum((part.values for part in parts), np.zeros(len(reader.frame)))
-    return design, Column(plus([part.term for part in parts]), offset) if parts else None
+    return design, Factor(plus([part.term for part in parts]), offset) if parts else None
 
 
 def _levels(code: str, reader: FormulaReader) -> list[Level]:

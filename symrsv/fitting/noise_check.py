@@ -5,26 +5,29 @@ outcome is not affected. Through a log link its variance matters, and half the e
 flow is worked out again with the fit's own residuals in place of the family's noise.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from symrsv.core.distributions import DISTRIBUTIONS
-from symrsv.core.terms import BRANCHING, Call, Draw, Term, fold, walk, with_args
+from symrsv.core.terms import BRANCHING, Apply, Call, Draw, Parameter, Term, apply, fold, walk, with_args
 from symrsv.errors import Error, ModelError
 from symrsv.fitting.joint_errors import joint_covariance, square_root
 from symrsv.fitting.record import Record
 from symrsv.fitting.study import Study
-from symrsv.formats.models.regression import Regression
+from symrsv.formats.models.design_matrix import constant, plus, times
+from symrsv.formats.models.regression import LEAST_SQUARES, Regression
 from symrsv.model.problem import Problem
 from symrsv.numeric.analysis import entries
 from symrsv.numeric.noise import Uniform
 from symrsv.numeric.quadrature import Batch, Means, Observed, Sample
-from symrsv.numeric.quadrature.linearity import linear_noise
+from symrsv.numeric.quadrature.linearity import linear_noise, slot_of
 
-_ROWS = 200
+_ROWS, _ROWS_FOR_SPREAD = 200, 50_000
+_SCORE = Call("own score", ())
 _BY_CHANCE = 3
 """Residuals within so many standard errors of the family's, in every respect tried, contradict nothing."""
 _BETTER = {
@@ -40,25 +43,74 @@ def check_noise(record: Record, study: Study) -> None:
     problem = replace(study.question.problem, evidence=None)
     if not isinstance(problem.functional, str):  # A quantile depends on the noise about as a variance does.
         problem = replace(problem, functional="variance")
-    harmless = None
-    for regression in (one for one in record.regressions if one.node in study.nodes):
-        if (scores := _odd_scores(record, regression)) is None or study.unknown:
+    harmless = linear_noise(problem, study.laws) if problem.functional != "variance" else frozenset()
+    for regression in (one for one in record.regressions if one.node in study.nodes and not study.unknown):
+        node, family = regression.node, regression.family
+        if regression.states or regression.is_exact or family == "regressor":
             continue
-        if harmless is None:
-            harmless = linear_noise(problem, study.laws) if problem.functional != "variance" else frozenset()
-        if (slot := _slot_of(problem, regression.node)) in harmless:
+        if (slot := _slot_of(problem, node, study)) in harmless:
             continue
-        try:
-            moved = _moved_values(record, study, problem, slot, Sample(scores[None], _shares(regression)))
-        except Error:  # The call itself will say what is wrong with it.
-            continue
-        if moved:
-            better = _BETTER.get(regression.family, '"empirical"')
-            raise ModelError(
-                f'The data contradict the "{regression.family}" noise of {regression.node}, and it matters '
-                f"here: with the fit's own residuals, a value of {moved[0]:.3g} becomes {moved[1]:.3g}. Give "
-                f"{regression.node} a family that fits, in `fit`: {better}."
+        if (spread := spread_coefficients(record, regression)) is not None and not record.block_up_to(node):
+            scores = record.residuals[node] * np.exp(-regression.design.matrix @ spread)
+            scale = partial(
+                _with_spread, dict(zip(regression.coefficients[0], spread, strict=True)), slot, study
             )
+            fault = (
+                f"The spread of {node} changes with its parents, which its {family} equation does not allow"
+            )
+            advice = (
+                'If it is positive, try "lognormal" or "gamma"; or write a known equation with that spread'
+            )
+            _compare(record, study, problem, scale, Sample(scores[None], _shares(regression)), fault, advice)
+        elif (odd := _odd_scores(record, regression)) is not None:
+            fault = f'The data contradict the "{family}" noise of {node}'
+            advice = f"Give {node} a family that fits, in `fit`: " + _BETTER.get(family, '"empirical"')
+            _compare(
+                record,
+                study,
+                problem,
+                partial(_with_scores, slot),
+                Sample(odd[None], _shares(regression)),
+                fault,
+                advice,
+            )
+
+
+def _compare(
+    record: Record,
+    study: Study,
+    problem: Problem,
+    rewrite: Callable[[Term], Term],
+    scores: Sample,
+    fault: str,
+    advice: str,
+) -> None:
+    try:
+        moved = _moved_values(record, study, problem, rewrite, scores)
+    except Error:  # The call itself will say what is wrong with it.
+        return
+    if moved:
+        raise ModelError(
+            f"{fault}, and it matters here: with the fit's own residuals, a value of {moved[0]:.3g} becomes "
+            f"{moved[1]:.3g}. {advice}."
+        )
+
+
+def spread_coefficients(record: Record, regression: Regression) -> np.ndarray | None:
+    """Those of the logarithm of a least-squares node's spread, unless chance explains how it varies."""
+    if regression.family not in LEAST_SQUARES or regression.is_exact:
+        return None
+    rows = slice(None, None, 1 + len(regression.response) // _ROWS_FOR_SPREAD)
+    design, squares = regression.design.matrix[rows], record.residuals[regression.node][rows] ** 2
+    inverse = np.linalg.pinv(design)
+    # Koenker's form of the Breusch-Pagan test does not assume normal noise.
+    statistic = len(squares) * (design @ (inverse @ squares)).var() / max(squares.var(), 1e-300)
+    if not chdtrc(max(design.shape[1] - 1, 1), statistic) < ndtr(-_BY_CHANCE):
+        return None
+    coefficients = inverse @ np.full(len(squares), np.log(squares.mean()))
+    for _ in range(8):  # Scoring steps of a gamma regression of the squares.
+        coefficients += inverse @ np.minimum(squares * np.exp(-design @ coefficients) - 1, 30)
+    return coefficients / 2
 
 
 def _shares(regression: Regression) -> np.ndarray:
@@ -67,16 +119,13 @@ def _shares(regression: Regression) -> np.ndarray:
 
 def _odd_scores(record: Record, regression: Regression) -> np.ndarray | None:
     """The normal score of each row's noise, unless those look like a standard normal's, or there is none."""
-    if regression.node not in record.odd_scores:
-        scores = _scores(record, regression)
-        is_odd = scores is not None and _is_odd(scores, _shares(regression)[0], regression)
-        record.odd_scores[regression.node] = scores if is_odd else None
-    return record.odd_scores[regression.node]
+    scores = _scores(record, regression)
+    return scores if scores is not None and _is_odd(scores, _shares(regression)[0], regression) else None
 
 
 def _scores(record: Record, regression: Regression) -> np.ndarray | None:
     family, node, y = regression.family, regression.node, regression.response
-    if regression.states or regression.is_exact or family in ("empirical", "regressor"):
+    if family == "empirical":
         return None
     extra, index = regression.estimates[-1], record.likelihoods[node].fitted_index
     if family in ("normal", "lognormal"):
@@ -115,7 +164,7 @@ def _is_odd(scores: np.ndarray, shares: np.ndarray, regression: Regression) -> b
     return any(abs(shares @ values) * np.sqrt(size) > _BY_CHANCE for values in [*hermite, *below])
 
 
-def _slot_of(problem: Problem, node: str) -> Hashable:
+def _slot_of(problem: Problem, node: str, study: Study) -> Hashable:
     """The slot of the node's own noise, which a node with correlated noise keeps in another."""
     cells = {
         key: term for name, equation in problem.equations.items() for key, term in entries(name, equation)
@@ -124,7 +173,8 @@ def _slot_of(problem: Problem, node: str) -> Hashable:
         ((group, names.index(node)) for group, names in problem.members.items() if node in names), node
     )
     term = cells.get(f"noise({node})", cells[key])
-    return next(part.slot for part in walk(term) if isinstance(part, Draw))
+    slots = (slot_of(part, study.laws) for part in walk(term))
+    return next((slot for slot in slots if slot is not None), None)
 
 
 @dataclass(frozen=True)
@@ -135,25 +185,38 @@ class _Quantile:
         return DISTRIBUTIONS[self.distribution].array_quantile(Uniform(scores), *args)
 
 
+def _with_scores(slot: Hashable, term: Term) -> Term:
+    """The slot's draw, at the fit's own scores."""
+    if not (isinstance(term, Draw) and term.slot == slot):
+        return term
+    return _SCORE if term.distribution == "Normal" else Call(term.distribution, (_SCORE, *term.args))
+
+
+def _with_spread(coefficients: Mapping[str, float], slot: Hashable, study: Study, term: Term) -> Term:
+    """The sum that holds the slot's noise, with the fit's own scores times their spread in its place."""
+    if not (isinstance(term, Apply) and term.op == "+"):
+        return term
+    kept = [arg for arg in term.args if all(slot_of(part, study.laws) != slot for part in walk(arg))]
+    index = []
+    for addend in kept if len(kept) < len(term.args) else ():
+        first, *rest = addend.args if isinstance(addend, Apply) and addend.op == "*" else [addend]
+        if isinstance(first, Parameter) and first.name in coefficients:
+            index.append(times([constant(coefficients[first.name]), *rest]))
+    return plus([*kept, times([apply("exp", plus(index)), _SCORE])]) if index else term
+
+
 def _moved_values(
-    record: Record, study: Study, problem: Problem, slot: Hashable, scores: Sample
+    record: Record, study: Study, problem: Problem, rewrite: Callable[[Term], Term], scores: Sample
 ) -> tuple[float, float] | None:
     """The value that the residuals move the most, before and after, if that is too far."""
-    functions = {}
 
-    def with_residuals(term: Term, args: list[Term]) -> Term:
-        if not (isinstance(term, Draw) and term.slot == slot):
-            return with_args(term, args) if isinstance(term, BRANCHING) else term
-        if term.distribution == "Normal":
-            return Call("own score", ())
-        functions["own quantile"] = [_Quantile(term.distribution)]
-        return Call("own quantile", (Call("own score", ()), *args))
+    def rewritten(term: Term, args: list[Term]) -> Term:
+        return rewrite(with_args(term, args) if isinstance(term, BRANCHING) else term)
 
-    equations = {node: fold(term, with_residuals) for node, term in problem.equations.items()}
-    centre = study.centre.thinned(_ROWS)
-    own = replace(
-        centre, samples={**centre.samples, "own score": scores}, functions={**centre.functions, **functions}
-    )
+    equations = {node: fold(term, rewritten) for node, term in problem.equations.items()}
+    centre, quantiles = study.centre.thinned(_ROWS), {name: [_Quantile(name)] for name in DISTRIBUTIONS}
+    samples, functions = {**centre.samples, "own score": scores}, {**centre.functions, **quantiles}
+    own = replace(centre, samples=samples, functions=functions)
     assumed = Means(problem, centre, study.inputs, study.laws)
     laws = {**study.laws, "own score": Observed("own score")}
     other = Means(replace(problem, equations=equations), own, study.inputs, laws)

@@ -76,11 +76,6 @@ class Record(Fitted):
         learners = (one for one in self.regressions if one.regressor is not None)
         return {prediction_name(one.node): trained(one, np.arange(len(one.response))) for one in learners}
 
-    @cached_property
-    def odd_scores(self) -> dict[str, np.ndarray | None]:
-        """What `noise_check` has found of each node so far."""
-        return {}
-
     def table_of(self, node: str) -> int:
         return next(place for place, table in enumerate(self.tables) if node in table.places)
 
@@ -90,7 +85,8 @@ class Record(Fitted):
     @cached_property
     def equations(self) -> list[Equation]:
         """In the form for quadrature."""
-        return [Equation(one, self.block_up_to(one.node)).write() for one in self.regressions]
+        vetted = {name for one in self.regressions for name in one.variables} - self.known.definitions.keys()
+        return [Equation(one, self.block_up_to(one.node), vetted).write() for one in self.regressions]
 
     @property
     def laws(self) -> dict[str, Law]:
@@ -103,7 +99,7 @@ class Record(Fitted):
 
     def model(self, covariance: Covariance) -> Model:
         """The model that users get."""
-        nodes = {*self.by_node, *self.known.definitions}
+        nodes = [one.node for one in self.regressions if one.states]
         written = [
             WrittenEquation(one, self.block_up_to(one.node), nodes, self.residuals).write()
             for one in self.regressions

@@ -9,15 +9,17 @@ from typing import Protocol
 
 import numpy as np
 
+from symrsv.core.executors import results_in_order
 from symrsv.errors import ModelError, TooLarge, UndefinedValue
 from symrsv.fitting.marks import edge_marks, mark_notes
 from symrsv.fitting.rows import Rows
 from symrsv.fitting.study import Study, laid_out
-from symrsv.model.flow import Z_95, EdgeValues, Flow, Intervals, StandardErrors, Value
+from symrsv.model.edge_values import Z_95, EdgeValues, Intervals, StandardErrors, Value
+from symrsv.model.flow import Flow
 
 MAX_RESAMPLES = 1_000_000
 _FEW_CLUSTERS = 20
-_CELLS = 2**20
+_CELLS = 2**21
 """Row weights held at once, as far as a piece of `_SMALLEST_PIECE` resamples allows."""
 _SMALLEST_PIECE, _LARGEST_PIECE, _MOST_TASKS = 4, 250, 32
 _TROUBLES = {
@@ -59,20 +61,13 @@ def resample(
 
     A resample depends on the seed, the tables and its own number, and on nothing else.
     """
-    if executor is not None and not hasattr(executor, "submit"):
-        raise ModelError(f"The executor must be one of concurrent.futures, not {type(executor).__name__}.")
     rows = sum(len(table.weights) for table in job.tables)
     size = int(np.clip(_CELLS // rows, _SMALLEST_PIECE, 16 if job.has_regressors else _LARGEST_PIECE))
     pieces = [(piece, min(size, resamples - start)) for piece, start in enumerate(range(0, resamples, size))]
     seed = int(np.random.SeedSequence(None if seed is None else int(seed)).generate_state(1, np.uint64)[0])
-    if executor is None:
-        results = _run(job, seed, pieces)
-    else:
-        share = -(-len(pieces) // _MOST_TASKS)
-        tasks = [
-            executor.submit(_run, job, seed, pieces[at : at + share]) for at in range(0, len(pieces), share)
-        ]
-        results = [result for task in tasks for result in task.result()]
+    share = -(-len(pieces) // _MOST_TASKS)
+    tasks = ((job, seed, pieces[at : at + share]) for at in range(0, len(pieces), share))
+    results = [result for done in results_in_order(_run, tasks, executor, _MOST_TASKS) for result in done]
     changes = np.hstack([changes for changes, _ in results])
     notes = [
         f"In {count:,} of {resamples:,} resamples {_TROUBLES[kind].format(node)}."

@@ -10,7 +10,7 @@ from scipy import sparse
 from symrsv.core.terms import Label
 from symrsv.formats.models.design_matrix import cells_of
 from symrsv.formats.models.regression import Regression
-from symrsv.numeric.compiler import Inputs
+from symrsv.numeric.inputs import Inputs
 
 Places = np.ndarray | slice
 

@@ -10,10 +10,10 @@ from symrsv.errors import ModelError
 from symrsv.fitting.record import Estimates, Record
 from symrsv.fitting.rows import DistinctRows, numbers_of
 from symrsv.model.call import Setting, Values
-from symrsv.model.flow import Value
+from symrsv.model.edge_values import Value
 from symrsv.model.problem import ROOT, Edge, Problem
 from symrsv.model.question import Outline, Question, ask
-from symrsv.numeric.compiler import Inputs
+from symrsv.numeric.inputs import Inputs
 from symrsv.numeric.quadrature import Batch, Law, Means
 from symrsv.numeric.quadrature.program import parameters
 

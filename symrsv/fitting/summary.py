@@ -12,6 +12,7 @@ from symrsv.core.order import ancestors_first
 from symrsv.core.table import Table, Tabular
 from symrsv.core.terms import names
 from symrsv.fitting.equations import loading_name
+from symrsv.fitting.noise_check import spread_coefficients
 from symrsv.fitting.record import Record
 from symrsv.fitting.tidying import known_values
 from symrsv.formats.models.design_matrix import cells_of
@@ -49,6 +50,11 @@ class Summary(Tabular):
             for found in _Tests(record, one).findings()
         ]
         notes += [found.remark for found in findings if found.chance * len(findings) < _FALSE_ALARMS]
+        notes += [
+            f"The spread of {one.node} changes with its parents."
+            for one in record.regressions
+            if spread_coefficients(record, one) is not None
+        ]
         return Table(
             ["node", "family", "term", "estimate", "std. error"], rows, "Fitted equations", notes, True
         )

@@ -15,11 +15,14 @@ from symrsv.core.terms import Call, Draw, Term, names, walk
 from symrsv.errors import ModelError
 from symrsv.fitting.rows import Places, Rows, numbers_of
 from symrsv.fitting.specification import Specification
+from symrsv.formats.models.design_matrix import cells_of
 from symrsv.model.population import column_labels
 from symrsv.numeric.analysis import Cell
 from symrsv.numeric.arithmetic import EXACT, Number
-from symrsv.numeric.compiler import Inputs, Scope, compile_equations
+from symrsv.numeric.compiler import compile_equations
+from symrsv.numeric.inputs import Inputs
 from symrsv.numeric.noise import Noise
+from symrsv.numeric.scope import Scope
 
 _FEWEST_CLUSTERS = 2
 
@@ -67,8 +70,13 @@ class Tidier:
         if clusters is not None and clusters.max() + 1 < _FEWEST_CLUSTERS:
             raise ModelError(f"The column {options[1]} holds one cluster only. Leave cluster= out.")
         tidy = pd.DataFrame({name: _plain(complete[name], name, what) for name in wanted}, complete.index)
-        for name in (name for name in spec.order if name not in tidy and _is_regressor(spec, name)):
-            tidy[name] = _computed(spec, name, tidy)
+        for name in (
+            name for name in spec.order if name in spec.known.definitions and _is_regressor(spec, name)
+        ):
+            if name in tidy:
+                _check_known(spec, name, tidy, what)
+            else:
+                tidy[name] = _computed(spec, name, tidy)
         places: dict[str, Places] = dict.fromkeys(spec.fitted, slice(None))
         return Rows(tidy, weights, clusters, places=places), int(frame.isna().any(axis=1).sum())
 
@@ -133,11 +141,11 @@ def _plain(column: pd.Series, name: str, what: str) -> np.ndarray | pd.Categoric
             f"The column {name} of {what} holds {odd[0]!r}. Make its values all numbers, or all short text."
         )
     texts = [normalise(str(level)) for level in levels]
-    _check_text(texts, cells, name, what)
+    _check_text(texts, cells, name, what, is_categorical)
     return cells.rename_categories(texts)
 
 
-def _check_text(texts: list[str], cells: pd.Categorical, name: str, what: str) -> None:
+def _check_text(texts: list[str], cells: pd.Categorical, name: str, what: str, is_category: bool) -> None:
     spellings: dict[str, str] = {}
     for text in texts:
         key = "".join(text.split()).casefold()
@@ -148,17 +156,32 @@ def _check_text(texts: list[str], cells: pd.Categorical, name: str, what: str) -
             )
         spellings[key] = text
     is_number = pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").notna().to_numpy()
-    if is_number.sum() > 20 and is_number[cells.codes].mean() > 0.5:
+    if not is_category and is_number.sum() > 20 and is_number[cells.codes].mean() > 0.5:
         others = [repr(text) for text, found in zip(texts, is_number, strict=True) if not found]
         raise ModelError(
             f"The column {name} of {what} holds numbers as "
-            f"text{', beside ' * bool(others)}{listed(others, 3)}. Convert it with pd.to_numeric."
+            f"text{', beside ' * bool(others)}{listed(others, 3)}. Convert it with pd.to_numeric, or if they "
+            "are categories, with .astype('category')."
         )
 
 
 def _is_regressor(spec: Specification, name: str) -> bool:
     """Whether some regression lies below the node."""
     return any(name in spec.ancestors(node) for node in spec.fitted)
+
+
+def _check_known(spec: Specification, node: str, frame: pd.DataFrame, what: str) -> None:
+    """Regressions are fitted to the column, and then fed by the equation, so the two must agree."""
+    values, cells = known_values(spec.known.definitions, node, frame), cells_of(frame[node])
+    if values is None or cells.dtype == object:
+        return
+    gaps = np.nan_to_num(abs(values - cells), nan=np.inf)
+    if np.sqrt(np.mean(gaps**2)) > cells.std() / 10 + 1e-9 * abs(cells).max():
+        row = gaps.argmax()
+        raise ModelError(
+            f"In row {frame.index[row]} of {what}, {node} is {cells[row]:.6g}, but its known equation gives "
+            f"{values[row]:.6g}. Correct the equation, fit it with ~, or drop the column."
+        )
 
 
 def _computed(spec: Specification, node: str, frame: pd.DataFrame) -> np.ndarray:

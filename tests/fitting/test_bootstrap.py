@@ -93,12 +93,24 @@ def test_a_source_may_move_from_its_value_in_each_row():
     assert flow.total == pytest.approx((fit.predict(data.assign(w=data.w + 1)) - fit.predict(data)).mean())
 
 
+def test_a_mediator_that_is_read_as_a_category_has_states():
+    data = simulated(1000, m="ordinal").assign(y=lambda d: d.m**2 + d.w)
+    flow = sr.delta_method(sr.fit("m ~ x; y ~ C(m) + w", data), *CHANGE)
+    assert flow.total == pytest.approx((data.m**2).groupby(data.x).mean().diff()[1], rel=0.1)
+    for term, family in ("C(m)", "normal"), ("C(m)", "poisson"), ("I(m > 0)", "empirical"):
+        with pytest.raises(sr.ModelError, match="exact values of m"):
+            sr.delta_method(sr.fit(f"m ~ x; y ~ {term}", data, families={"m": family}), *CHANGE)
+
+
 def test_bad_calls():
     model = sr.fit("y ~ x + site", simulated().assign(site=lambda d: np.where(d.w > 0, "a", "b")))
     for call, options, message in [
         ((sr.Model("y = x"), *CHANGE), {}, "delta_method"),
         ((model, *CHANGE), {"resamples": 1}, "resamples must"),
         ((model, *CHANGE), {"seed": "a"}, "seed"),
+        ((model, *CHANGE), {"state": 1}, "outcome with states"),
+        ((sr.fit("y ~ C(x)", simulated()), {"x": "x"}, {"x": "x + 1"}), {}, "two of its levels"),
+        ((sr.fit("k = 2*x; y ~ C(k)", simulated()), {"x": 0}, {"x": 2}), {}, "not a finite"),
         ((model, {"site": "a"}, {"site": "c"}), {}, "site is never c.*a, b"),
         ((model, *CHANGE), {"params": {"site": "c"}}, "site is never c"),
         ((model, *CHANGE), {"population": pd.DataFrame({"site": ["c"]})}, "site is never c"),
@@ -189,6 +201,14 @@ def test_noise_that_the_data_contradict_is_refused_where_it_matters(call):
     with pytest.raises(sr.ModelError, match=r"contradict.*negative-binomial"):
         call(sr.fit("m ~ x; y ~ m", data, families={"m": "poisson", "y": "poisson"}), *CHANGE)
     assert call(sr.fit("m ~ x; y ~ m", data, families={"m": "poisson"}), *CHANGE)
+
+
+def test_a_spread_that_moves_is_refused_where_it_matters():
+    data = simulated(3000).assign(m=lambda d: d.m * (1 + d.x), y=lambda d: d.m**2 + d.w)
+    with pytest.raises(sr.ModelError, match="spread of m"):
+        sr.delta_method(sr.fit("m ~ x; y ~ I(m^2)", data), *CHANGE)
+    linear = sr.fit("m ~ x; y ~ m", data)
+    assert sr.delta_method(linear, *CHANGE).total and "spread of m" in str(linear.summary())
 
 
 def test_empirical_noise_is_the_way_on():

@@ -91,6 +91,15 @@ def test_formulas_mean_what_they_do_in_statsmodels(ours, theirs):
     assert [flow.before, flow.after] == pytest.approx([fit.predict(DATA.assign(x=x)).mean() for x in (0, 1)])
 
 
+@pytest.mark.parametrize("family", ["normal", "logit", "poisson"])
+def test_a_long_table_starts_from_some_rows_and_ends_at_all(family, monkeypatch):
+    data = simulated(y=family).assign(rare=lambda d: 1 * (d.index % 7 == 3))
+    expected = [values(sr.fit(spec, data, families={"y": family})) for spec in ("y ~ x*m", "y ~ m + rare")]
+    monkeypatch.setattr("symrsv.fitting.estimation.first_fit._MOST_ROWS", 45)
+    for spec, estimates in zip(("y ~ x*m", "y ~ m + rare"), expected, strict=True):
+        assert values(sr.fit(spec, data, families={"y": family})) == pytest.approx(estimates)
+
+
 def test_an_offset():
     fit = smf.poisson("visits ~ x", DATA, exposure=DATA.age).fit(disp=False)
     model = sr.fit("visits ~ x + offset(log(age))", DATA, families={"visits": "poisson"})
@@ -214,6 +223,7 @@ BAD = DATA.assign(
         ("y ~ m + twice", {}, "twice is collinear with m"),
         ("won ~ x*stamp", {}, "stamp is so nearly collinear"),
         ("y ~ Intercept", {}, "Rename it"),
+        ("twice = 100*m; y ~ twice", {}, "known equation gives"),
         ("y ~ x + `y~x`", {}, "Rename it"),
         ("y ~ x", {"cluster": "x"}, "2 clusters"),
         ("y ~ x + (1|site)", {}, "cluster="),

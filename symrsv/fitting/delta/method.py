@@ -29,8 +29,9 @@ from symrsv.fitting.study import Study, flow_layout, laid_out, without_values
 from symrsv.fitting.vetting import vetted_study
 from symrsv.model.bindings import Bindings
 from symrsv.model.call import Setting, Values, takes_call
+from symrsv.model.edge_values import StandardErrors, Value
 from symrsv.model.equations import to_sympy
-from symrsv.model.flow import Flow, StandardErrors, Value
+from symrsv.model.flow import Flow
 from symrsv.model.model import Model
 from symrsv.model.question import ask, completed
 

@@ -9,9 +9,10 @@ from symrsv.core.inputs import listed, optional_module
 from symrsv.errors import ModelError
 from symrsv.fitting.estimation.newton import Likelihood
 from symrsv.fitting.rows import Rows
+from symrsv.formats.models.design_matrix import first_collinear
 from symrsv.formats.models.regression import LEAST_SQUARES, ORDINAL, Regression
 
-_STEPS = 60
+_STEPS, _MOST_ROWS = 60, 50_000
 _DISTRUST = 1.5
 """Standard errors that assume the family give way to robust ones that are this many times as large."""
 
@@ -26,6 +27,9 @@ def estimate(regression: Regression) -> Likelihood:
     if found.separated[0] or likelihood.is_flat or not np.isfinite(regression.estimates).all():
         raise _separation(regression, likelihood)
     if regression.family in LEAST_SQUARES:
+        if len(regression.response) >= _MOST_ROWS:  # A second step removes what the first one's ridge left.
+            regression.estimates = likelihood.refit(regression.weights[None]).estimates[0]
+            likelihood.forget()
         _round_if_exact(regression)
     return likelihood
 
@@ -39,6 +43,11 @@ def _by_statsmodels(regression: Regression) -> np.ndarray:
     if regression.family in ORDINAL:
         below = np.bincount(y.astype(int), weights).cumsum()[:-1] / weights.sum()
         return np.append(np.zeros(design.shape[1]), logit(below))
+    # statsmodels keeps many copies of its rows, so of a long table it gets some. Newton's method uses all.
+    rows = slice(None, None, 1 + len(y) // _MOST_ROWS)
+    if rows.step > 1 and first_collinear(design[rows]) is not None:
+        return np.append(np.zeros(design.shape[1]), np.ones(len(regression.extras)))
+    y, design, weights, offset = y[rows], design[rows], weights[rows], offset[rows]
     if regression.family in LEAST_SQUARES:
         model = optional_module("statsmodels.regression.linear_model", "fit").WLS
         return np.append(model(y - offset, design, weights, hasconst=True).fit(method="qr").params, 1)

@@ -67,7 +67,7 @@ def times(terms: Sequence[Term]) -> Term:
     return apply("*", *factors) if factors else ONE
 
 
-class Column(NamedTuple):
+class Factor(NamedTuple):
     """A term, and its value in each row of the data."""
 
     term: Term
@@ -116,7 +116,7 @@ class FormulaReader:
         products = [times([factor.term for factor in factors]) for factors in columns]
         return Design(list(names), products, matrix, self._levels)
 
-    def _patsy(self, design: Any) -> Iterator[list[list[Column]]]:
+    def _patsy(self, design: Any) -> Iterator[list[list[Factor]]]:
         """For each term, each of its factors' columns."""
         for subterm in (subterm for subterms in design.term_codings.values() for subterm in subterms):
             contrasts = subterm.contrast_matrices
@@ -127,7 +127,7 @@ class FormulaReader:
                 for factor in subterm.factors
             ]
 
-    def _formulaic(self, specification: Any) -> Iterator[list[list[Column]]]:
+    def _formulaic(self, specification: Any) -> Iterator[list[list[Factor]]]:
         states = specification.factor_contrasts
         for term in (term for structure in specification.structure for term in structure.scoped_terms):
             factors = []
@@ -140,7 +140,7 @@ class FormulaReader:
                     factors.append([self.translate(code)])
             yield factors
 
-    def _coded(self, code: str, levels: Sequence[object], matrix: np.ndarray) -> list[Column]:
+    def _coded(self, code: str, levels: Sequence[object], matrix: np.ndarray) -> list[Factor]:
         """A categorical factor's columns: ``matrix`` has each level's value in each."""
         variable, values = self.translate(code)
         known = tuple(self.level(level, code) for level in levels)
@@ -153,7 +153,7 @@ class FormulaReader:
         columns = []
         for weights in matrix.T:
             parts = [times([constant(w), test]) for w, test in zip(weights, tests, strict=True) if w]
-            columns.append(Column(plus(parts), np.append(weights, 0)[places]))
+            columns.append(Factor(plus(parts), np.append(weights, 0)[places]))
         return columns
 
     def level(self, value: object, code: str) -> Level:
@@ -163,7 +163,7 @@ class FormulaReader:
             return float(value)
         raise self.error(f"{code} has the level {value!r}. Make its levels numbers or text")
 
-    def translate(self, code: str) -> Column:
+    def translate(self, code: str) -> Factor:
         """One factor, from its Python code."""
         if code in self.frame.columns:
             return self._variable(code)
@@ -179,31 +179,31 @@ class FormulaReader:
             f"center(), standardize() and NumPy's {', '.join([*_SAME_NAME, *_REWRITTEN])}"
         )
 
-    def _variable(self, name: str) -> Column:
+    def _variable(self, name: str) -> Factor:
         if name not in self.frame.columns:
             raise self.error(f"{name} is not a column of the data. Store it as one, or write its value")
-        return Column(Name(name_of(name)), cells_of(self.frame[name]))
+        return Factor(Name(name_of(name)), cells_of(self.frame[name]))
 
-    def _expression(self, node: ast.expr) -> Column:
+    def _expression(self, node: ast.expr) -> Factor:
         if (name := column_name(node)) is not None:
             return self._variable(name)
         match node:
             case ast.Constant(value):
                 level = self.level(value, ast.unparse(node))
-                return Column(constant(level), level if isinstance(level, str) else np.float64(level))
+                return Factor(constant(level), level if isinstance(level, str) else np.float64(level))
             case ast.UnaryOp(ast.USub(), operand):
                 term, values = self._expression(operand)
-                return Column(apply("neg", term), -1.0 * values)
+                return Factor(apply("neg", term), -1.0 * values)
             case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
                 (build, function), a, b = (
                     _ARITHMETIC[type(op)],
                     self._expression(left),
                     self._expression(right),
                 )
-                return Column(build(a.term, b.term), 1.0 * function(a.values, b.values))
+                return Factor(build(a.term, b.term), 1.0 * function(a.values, b.values))
             case ast.Compare(left, [op], [right]) if type(op) in _COMPARISONS:
                 (sign, test), a, b = _COMPARISONS[type(op)], self._expression(left), self._expression(right)
-                return Column(apply(sign, a.term, b.term), 1.0 * test(a.values, b.values))
+                return Factor(apply(sign, a.term, b.term), 1.0 * test(a.values, b.values))
             case ast.Call(ast.Name("C"), [inner, *_]) | ast.Call(ast.Name("I" | "factor"), [inner], []):
                 return self._expression(inner)
             case ast.Call(ast.Name("center" | "standardize" | "scale" as name), [inner], []):
@@ -211,13 +211,13 @@ class FormulaReader:
                 mean, sd = np.nanmean(values), np.nanstd(values, ddof=name == "scale" and not self.is_patsy)
                 centred = plus([term, constant(-mean)])
                 if name == "center":
-                    return Column(centred, values - mean)
-                return Column(times([centred, constant(1 / sd)]), (values - mean) / sd)
+                    return Factor(centred, values - mean)
+                return Factor(times([centred, constant(1 / sd)]), (values - mean) / sd)
             case ast.Call(ast.Name(name) | ast.Attribute(ast.Name(), name), args, []):
                 if name in _REWRITTEN or (name in _SAME_NAME and len(args) == 1):
                     terms, arrays = zip(*map(self._expression, args), strict=True)
                     term = _REWRITTEN[name](*terms) if name in _REWRITTEN else apply(name, *terms)
-                    return Column(term, getattr(np, name)(*arrays))
+                    return Factor(term, getattr(np, name)(*arrays))
         raise self._unsupported(ast.unparse(node))
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from symrsv.core.names import name_of
 from symrsv.core.terms import names
-from symrsv.formats.models.design_matrix import Column, Design, Level
+from symrsv.formats.models.design_matrix import Design, Factor, Level
 
 LEAST_SQUARES = ("normal", "empirical", "lognormal")
 ORDINAL = ("ordinal", "ordinal-probit")
@@ -38,8 +38,8 @@ class Regression:
     """The node's values; their logarithms if it is lognormal; their places among any ``states``."""
     weights: np.ndarray
     states: tuple[Level, ...] = ()
-    offset: Column | None = None
-    trials: Column | None = None
+    offset: Factor | None = None
+    trials: Factor | None = None
     is_frequency: bool = False
     """Whether a weight says how many times its row was observed."""
     clusters: np.ndarray | None = None
@@ -59,6 +59,10 @@ class Regression:
         """The columns that the right-hand side reads."""
         terms = [*self.design.terms, *(column.term for column in (self.offset, self.trials) if column)]
         return list(dict.fromkeys(name for term in terms for name in names(term)))
+
+    @property
+    def is_discrete(self) -> bool:
+        return bool(self.states or self.trials) or self.family in ("poisson", "negative-binomial")
 
     @property
     def size(self) -> float:

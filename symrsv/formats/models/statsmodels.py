@@ -11,8 +11,8 @@ from symrsv.core.names import name_of
 from symrsv.core.terms import Apply, Name, apply, names
 from symrsv.errors import ModelError
 from symrsv.formats.models.design_matrix import (
-    Column,
     Design,
+    Factor,
     FormulaReader,
     cells_of,
     constant,
@@ -150,27 +150,27 @@ class _FitReader:
         if not (converged and np.isfinite(np.asarray(fit.params)).all()):
             raise self.error("The fit did not converge. Look for a predictor that separates the outcomes")
 
-    def _offset(self) -> Column | None:
+    def _offset(self) -> Factor | None:
         # statsmodels keeps the logarithm of an exposure.
         given: dict[str, Any] = {
             option: getattr(self.model, option, None) for option in ("offset", "exposure")
         }
         parts = [self._stored(values, option) for option, values in given.items() if np.any(values)]
         return (
-            Column(plus([part.term for part in parts]), sum(part.values for part in parts)) if parts else None
+            Factor(plus([part.term for part in parts]), sum(part.values for part in parts)) if parts else None
         )
 
-    def _stored(self, given: np.ndarray, what: str) -> Column:
+    def _stored(self, given: np.ndarray, what: str) -> Factor:
         """The column, or its logarithm, that was passed to the fit as a bare array."""
         values = np.asarray(given, float) * np.ones(len(self.rows))
         if np.ptp(values) == 0:
-            return Column(constant(values[0]), values)
+            return Factor(constant(values[0]), values)
         for name, column in self.frame.select_dtypes("number").items():
             cells, variable = cells_of(column), Name(name_of(name))
             if np.allclose(cells, values, rtol=1e-9, atol=0):
-                return Column(variable, values)
+                return Factor(variable, values)
             if np.all(cells > 0) and np.allclose(np.log(cells), values, rtol=1e-9, atol=1e-12):
-                return Column(apply("log", variable), values)
+                return Factor(apply("log", variable), values)
         raise self.error(
             f"The {what} is no column of the data, nor the logarithm of one. Store it as a column"
         )

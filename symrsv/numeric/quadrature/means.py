@@ -8,8 +8,8 @@ import numpy as np
 
 from symrsv.core.terms import Apply, Name
 from symrsv.errors import NoClosedForm, NotApplicable, TooLarge, UndefinedValue
-from symrsv.model.problem import Edge, Problem
-from symrsv.numeric.compiler import Inputs
+from symrsv.model.problem import RATIO_SCALES, Edge, Problem
+from symrsv.numeric.inputs import Inputs
 from symrsv.numeric.noise import Array
 from symrsv.numeric.quadrature import designs
 from symrsv.numeric.quadrature.batch import Batch
@@ -28,6 +28,8 @@ _LONG_WORK = 1e5
 """Past this, for one parameter set, some of the rows stand for all when the parameters move."""
 _FEWEST_POINTS, _MOST_POINTS = 4096, 2**19
 _MOST_PRODUCTS, _MOST_WORLDS, _MOST_SAMPLED_WORLDS = 60_000, 2048, 2000
+_PRODUCTS_A_POINT = 4
+"""So many products of terms take as long as the plain equations do."""
 _PIECE = 2**16
 """Array elements evaluated at once, which stay in the processor's cache."""
 _PILOT_ROWS, _ROWS_A_SAMPLE = 64, 16
@@ -135,11 +137,11 @@ class Means:
     def _by_quadrature(self, centre: Batch) -> tuple[Array, Array]:
         pilot = centre.thinned(_PILOT_ROWS)
         most = min(_MOST_POINTS, max(_FEWEST_POINTS, _WORK / centre.rows))
-        design = self._settled_design(pilot, most)
+        design, first = self._settled_design(pilot, most)
         last, gaps = None, np.zeros(0)
         for order in _ORDERS:
             try:
-                cost, is_exact = self._try(Rule(design, order), pilot, most)
+                cost, is_exact = self._try(Rule(design, order), pilot, most) if self.rules else first
             except TooMuch:
                 if not gaps.size or self.rules[-2].error > _ROUGH_AGREEMENT:
                     raise
@@ -169,15 +171,14 @@ class Means:
         """The largest effect among the values."""
         return float(abs(values[:-1]).max(initial=0) if self.worlds is None else np.ptp(values))
 
-    def _settled_design(self, pilot: Batch, most: float) -> Design:
-        """Lists switches and noise as the equations call for it, until a pass goes through."""
+    def _settled_design(self, pilot: Batch, most: float) -> tuple[Design, tuple[float, bool]]:
+        """Lists switches and noise as the equations call for it, until `_try` goes through."""
         everything = designs.players(self.problem)
         listed = set() if self.problem.functional == "mean" else set(everything)
         while True:
             design = self._design(listed)
             try:
-                self._try(Rule(design, _ORDERS[0]), pilot, most)
-                return design
+                return design, self._try(Rule(design, _ORDERS[0]), pilot, most)
             except MustList as needed:
                 listed |= {edge for bit, edge in enumerate(design.symbolic) if needed.switches >> bit & 1}
                 for program in self.programs:
@@ -197,13 +198,13 @@ class Means:
         cost, is_exact, worlds = 0.0, True, rule.design.worlds
         few = pilot.thinned(4)
         # Over many rows, each product is a long array's.
-        products = min(_MOST_PRODUCTS / min(pilot.rows, 5), 20 * most / worlds)
+        products = min(_MOST_PRODUCTS / min(pilot.rows, 5), _PRODUCTS_A_POINT * most / worlds)
         for program in self.programs:
             points = Points(rule.order, most / worlds, few.samples)
             run = Pass(program, rule.design, few, points, products)
             points.mean(run.outcome())
-            # An equation has some tens of operations on whole arrays anyway.
-            cost += worlds * points.size * (points.inner + run.products / 20)
+
+            cost += worlds * points.size * (points.inner + run.products / _PRODUCTS_A_POINT)
             is_exact &= points.is_exact
         if cost > most:
             raise TooMuch
@@ -241,6 +242,12 @@ class Means:
         return Rule(design, _ORDERS[-1], points, seed, cost=4 * points * design.worlds)
 
     def _checked(self, values: Array) -> Array:
+        if self.problem.functional in RATIO_SCALES and not np.isfinite(values).all():
+            needed = "be positive" if self.problem.functional == "log-mean" else "lie between 0 and 1"
+            raise UndefinedValue(
+                f"The {self.problem.functional} needs the mean of {self.problem.outcome} to {needed} in "
+                "every world, and it does not. Use the plain mean, or name a state with state=."
+            )
         if not np.isfinite(values).all():
             raise UndefinedValue(
                 f"The {self.problem.functional} of {self.problem.outcome} is not a finite real number, for "
@@ -266,8 +273,10 @@ def _row_means(program: Program, rule: Rule, batch: Batch) -> dict[int, Array]:
     """Each world's mean outcome in each parameter set, for each product of symbolic switches."""
     shape = rule.design.worlds, batch.sets
     sets = replace(batch, shares=batch.shares[:1]).sets
-    # NumPy is slow on short arrays, of which a polynomial has many. They get length where memory allows.
-    wanted = min(4096, 64 * _PIECE / rule.cost) if rule.design.symbolic else min(256, 16 * _PIECE / rule.cost)
+    # NumPy is slow on short arrays, of which a polynomial has many. So they get some length.
+    wanted = (
+        min(4096, 256 * _PIECE / rule.cost) if rule.design.symbolic else min(256, 16 * _PIECE / rule.cost)
+    )
     size = max(1, int(max(2 * _PIECE / rule.cost, wanted) / sets))
     sums: dict[int, Array] = {}
     sampler = _Sampler(rule) if rule.sampled else None

@@ -54,22 +54,23 @@ def terms_of(value: Value) -> dict[Monomial, Array]:
 
 
 def _value(terms: Polynomial) -> Value:
-    return terms if terms.keys() - {CONSTANT} else terms.get(CONSTANT, number(0))
+    return terms if len(terms) > (CONSTANT in terms) else terms.get(CONSTANT, number(0))
 
 
 def add(values: Sequence[Value]) -> Value:
-    addends: dict[Monomial, list[Array]] = {}
-    for value in values:
-        for monomial, coefficient in terms_of(value).items():
-            addends.setdefault(monomial, []).append(coefficient)
-    sums = ((monomial, _total(arrays)) for monomial, arrays in addends.items())
-    return _value(Polynomial({monomial: total for monomial, total in sums if not _is_zero(total)}))
+    total = Polynomial()
+    # Small arrays go first, so that few additions are at the full size.
+    for value in sorted(values, key=bulk):
+        terms = terms_of(value)
+        sums = {monomial: total[monomial] + terms[monomial] for monomial in total.keys() & terms.keys()}
+        total.update(terms)
+        total.update(sums)
+    return _value(total)
 
 
-def _total(arrays: list[Array]) -> Array:
-    if len(arrays) > 2:
-        arrays.sort(key=lambda array: getattr(array, "size", 1))  # so that few additions are at the full size
-    return sum(arrays[1:], arrays[0])
+def bulk(value: Value) -> tuple[int, int]:
+    """A key that puts small values first."""
+    return (len(value), 0) if isinstance(value, Polynomial) else (0, np.size(value))
 
 
 def multiply(left: Value, right: Value) -> Value:
@@ -85,7 +86,8 @@ def multiply(left: Value, right: Value) -> Value:
 
 
 def subtract(left: Value, right: Value) -> Value:
-    return add([left, multiply(number(-1), right)])
+    difference = terms_of(add([left, multiply(number(-1), right)]))
+    return _value(Polynomial({key: term for key, term in difference.items() if not _is_zero(term)}))
 
 
 def switched_part(value: Value) -> Value:

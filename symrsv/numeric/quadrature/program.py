@@ -17,7 +17,8 @@ from symrsv.core.terms import Apply, Call, Column, Draw, Label, Name, Parameter,
 from symrsv.model.problem import ROOT, Problem
 from symrsv.numeric.analysis import Cell, cell, entries
 from symrsv.numeric.arithmetic import EXACT, ROUNDING
-from symrsv.numeric.compiler import Code, Inputs, Scope, compile_equations
+from symrsv.numeric.compiler import compile_equations
+from symrsv.numeric.inputs import Inputs
 from symrsv.numeric.noise import MEAN, Array, Noise
 from symrsv.numeric.quadrature import polynomials
 from symrsv.numeric.quadrature.batch import Batch, joint_moment
@@ -26,6 +27,7 @@ from symrsv.numeric.quadrature.laws import Choice, Observed, stacked
 from symrsv.numeric.quadrature.linearity import Laws, linked_argument
 from symrsv.numeric.quadrature.noise import MustList, Points, Variable, hermite
 from symrsv.numeric.quadrature.polynomials import CONSTANT, Polynomial, Value, number, powers, terms_of
+from symrsv.numeric.scope import Code, Scope
 
 _HIGHEST_POWER = 8
 
@@ -165,7 +167,7 @@ class Pass:
             case "+", _:
                 return polynomials.add(args)
             case "*", _:
-                return reduce(self._multiply, sorted(args, key=_bulk))
+                return reduce(self._multiply, sorted(args, key=polynomials.bulk))
             case "neg", _:
                 return self._multiply(number(-1), args[0])
             case "**", (_, fmpq() as power) if not is_plain and power in range(1, _HIGHEST_POWER + 1):
@@ -297,11 +299,6 @@ def _called(functions: Sequence[Callable[..., Array]], args: Sequence[Array]) ->
         columns = [array[..., place, :] for array in arrays]
         values[..., place, :] = function(*(column.ravel() for column in columns)).reshape(columns[0].shape)
     return values
-
-
-def _bulk(value: Value) -> tuple[int, int]:
-    """A key by which small factors are multiplied first."""
-    return (len(value), 0) if isinstance(value, Polynomial) else (0, np.size(value))
 
 
 def parameters(terms: Mapping[str, Term]) -> list[str]:
