@@ -28,7 +28,7 @@ def substituted(flow: Flow, args: tuple[Any, ...], named: Mapping[str, object]) 
     values: dict[Any, Any] = {}
     for key, value in given.items():
         is_name = isinstance(key, str | sympy.Symbol | sympy.Indexed | sympy.IndexedBase)
-        is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+        is_list = isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0
         values.update(spread_over_members(key, value) if is_name and is_list else {key: value})
     parameters = flow.parameters
     symbols = [*parameters, *free_symbols(fault for fault, _ in flow.assumptions)]
