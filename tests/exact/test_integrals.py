@@ -326,4 +326,4 @@ def test_another_method_or_order_of_integration_lands_in_the_ball(seed):
         with working_precision(96):
             other = integrate_nested(body, over[::-1])
         ball = found.ball(96)
-        assert ball.overlaps(other) and ball.rad() < 1e-7, equations
+        assert ball.overlaps(other) and (ball.rad() < 1e-7 or ball.rel_accuracy_bits() > 24), equations

@@ -32,12 +32,20 @@ def _beta_array(a: Array, b: Array, start: Array, stop: Array) -> Array:
 
 
 def _beta_ball(a: arb, b: arb, start: arb, stop: arb) -> arb:
+    def at(x: arb) -> arb:
+        if x in (0, 1):
+            return x
+        # The series is quick only away from 1.
+        return (
+            1 - (1 - x).beta_lower(b, a, regularized=1)
+            if x > (a + 1) / (a + b + 2)
+            else x.beta_lower(a, b, regularized=1)
+        )
+
     def below(x: arb) -> arb:
         """It rises with x, so a ball that reaches past 0 or 1 is taken by its ends."""
         ends = [x] if 0 < x < 1 else [x.lower().max(arb(0)), x.upper().min(arb(1))]
-        return reduce(
-            arb.union, (end if end in (0, 1) else end.beta_lower(a, b, regularized=1) for end in ends)
-        )
+        return reduce(arb.union, map(at, ends))
 
     return below(stop) - below(start)
 

@@ -23,6 +23,7 @@ from symrsv.exact.algebra.polynomial import (
     Scalar,
     atoms_within,
     factors_in,
+    flags_of,
     from_terms,
     is_noisy,
     is_random,
@@ -56,7 +57,7 @@ from symrsv.exact.noise.draws import (
 from symrsv.exact.noise.gaussian import gaussian_mean
 from symrsv.exact.noise.growth import Growths
 from symrsv.exact.noise.integrals import independent_parts, integral, plus_mirror_image, renumbered
-from symrsv.exact.noise.moments import Watch, infinite_part, mean_over
+from symrsv.exact.noise.moments import INFINITE, Watch, infinite_part, mean_over
 from symrsv.exact.noise.trials import has_no_mean
 
 _NORMALS, _DONE = -1, -2
@@ -230,7 +231,10 @@ class Expectation:
         for term, coefficient in split(renumbered(monomial_value(monomial)), is_noisy).items():
             # Renumbering may turn sigmoid(x) into 1 - sigmoid(-x), which brings simpler terms.
             is_simpler = len(term) < len(monomial) and _size(term) < _size(monomial)
-            parts.append(coefficient * (self(monomial_value(term)) if is_simpler else self._checked(term)))
+            mean = self(monomial_value(term)) if is_simpler else None
+            parts.append(
+                coefficient * (self._checked(term) if mean is None or flags_of(mean) & INFINITE else mean)
+            )
         return total(parts)
 
     def _checked(self, integrand: Monomial) -> Scalar:

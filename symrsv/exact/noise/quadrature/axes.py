@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from symrsv.core.distributions.kernels import Array
 from symrsv.exact.noise.quadrature.arrays import log_of_product, on_arrays
-from symrsv.exact.noise.quadrature.features import Effect, degree
+from symrsv.exact.noise.quadrature.features import Effect, degree, of_count
 from symrsv.exact.noise.symbols import Variable
 
 Rows = NDArray[np.intp]
@@ -51,7 +51,10 @@ class Axis:
         self._shared_cuts = None if weights else np.array([[-self.reach, -9, -3, 0, 3, 9, self.reach]])
         self._features = [
             (on_arrays(g, symbols), degree(g, x), effect == Effect.BEND and g.free_symbols != {x})
-            for g, effect in sorted(features.items(), key=lambda item: degree(item[0], x))
+            for g, effect in sorted(
+                (of_count(features) if self.is_discrete else features).items(),
+                key=lambda item: degree(item[0], x),
+            )
             if g != x or effect > Effect.BEND
         ]
 
@@ -94,6 +97,14 @@ class Axis:
             cuts = np.sort(np.hstack([cuts, np.where((found > low) & (found < high), found, high)]), axis=1)
         rows, places = np.nonzero(cuts[:, 1:] - cuts[:, :-1] > 1e-14 * np.abs(cuts[:, 1:]))
         return rows, cuts[rows, places], cuts[rows, places + 1]
+
+    def count_landmarks(self, outer: Sequence[Array], size: int) -> Array:
+        """For a count, each row's landmarks. One that is not known is infinite."""
+        columns = [
+            _polynomial_landmarks(g, order, outer, size, False) if order <= 2 else np.full((size, 1), np.inf)
+            for g, order, _ in self._features
+        ]
+        return np.hstack([np.empty((size, 0)), *columns])
 
     def cuts(self, outer: Sequence[Array]) -> Array:
         """The coordinate's ends and, between them, where the weight has fallen from its top."""

@@ -12,7 +12,7 @@ from flint import arb
 
 from symrsv.core.budget import spend
 from symrsv.core.precision import working_precision
-from symrsv.exact.noise.quadrature.features import Effect, features
+from symrsv.exact.noise.quadrature.features import Effect, features, of_count
 from symrsv.exact.noise.quadrature.landmarks import GRID, Function, Range, landmarks
 from symrsv.exact.noise.quadrature.programs import BallArithmetic, Place, Program, on_balls
 from symrsv.exact.noise.symbols import Variable
@@ -64,13 +64,11 @@ def _on_line(body: sympy.Expr, poles: list[sympy.Expr], variable: Variable, othe
         return False
     if span.low is None and not _dies_away(lambda distance: f(-distance)):
         return False
-    # A count's own density is full of gamma functions, at whole numbers where they have no poles.
-    own = [
-        g for g in poles if g.has(x) and not (variable.is_discrete and g.has(sympy.gamma, sympy.factorial))
-    ]
+    own = {g: Effect.POLE for g in poles if g.has(x)}
+    own = of_count(own) if variable.is_discrete else own
     if not own:
         return True
-    points = [mark.point for mark in landmarks(dict.fromkeys(own, Effect.POLE), x, span, others)]
+    points = [mark.point for mark in landmarks(own, x, span, others)]
     if variable.is_discrete:
         near = [point.mid().floor() + k for point in points for k in (-1, 0, 1, 2)]
         ends = [end for end in (span.low, span.high) if end is not None]

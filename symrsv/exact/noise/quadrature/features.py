@@ -4,7 +4,7 @@ In ``log(z)*Max(z - 1, 0)*sigmoid(100*z)`` the features are z, at whose zero the
 at whose zero there is a corner, and 100·z, at whose zero the sigmoid is steep.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import combinations
 from math import inf
@@ -15,6 +15,7 @@ from sympy import Expr
 from symrsv.core.functions import of_class
 from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
+from symrsv.exact.noise.symbols import Variable
 
 
 class Effect(IntEnum):
@@ -68,6 +69,11 @@ def _is_positive(factor: Expr) -> bool:
     return isinstance(factor, sympy.exp | phi)
 
 
+def of_count(found: dict[Expr, Effect]) -> dict[Expr, Effect]:
+    """Without the gamma functions of a count's density, which have no poles at its values."""
+    return {g: effect for g, effect in found.items() if not g.has(sympy.gamma, sympy.factorial)}
+
+
 def is_smooth(body: Expr) -> bool:
     """Whether it is made of smooth functions alone. A root of a sum of squares has a corner too."""
     definitions = [of_class(call.func) for call in body.atoms(sympy.Function)]
@@ -87,22 +93,27 @@ def degree(expr: sympy.Basic, x: sympy.Symbol) -> float:
     return degrees[0] * int(expr.exp) if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0 else inf
 
 
-def weight_and_rest(body: Expr) -> tuple[list[Expr], Expr]:
+def weight_and_rest(body: Expr, variables: Sequence[Variable]) -> tuple[list[Expr], Expr]:
     """The positive factors that may overflow or underflow, as a density's do, and the others' product."""
+    margins = {x - low for x, low, _, is_discrete in variables if low.is_finite and not is_discrete}
+    margins |= {high - x for x, _, high, is_discrete in variables if high.is_finite and not is_discrete}
 
     def is_weight(factor: Expr) -> bool:
+        if factor.is_Pow and not factor.exp.is_integer:  # where that is defined, its base is positive
+            return not (factor.base.is_number and factor.base.is_negative)
         if factor.is_Pow:
-            # Where a power that need not be whole is defined, its base is positive.
-            return is_weight(factor.base) or (factor.exp.is_integer is not True and _is_plain(factor))
-        if isinstance(factor, sympy.gamma | sympy.factorial):
-            return True
+            return factor.base in margins or is_weight(factor.base) or _is_sum_of_squares(factor.base)
         if isinstance(factor, sigmoid):  # as in the logistic density; any other would only cost time
-            return factor.args[0].as_coeff_Mul()[1].is_Symbol and abs(factor.args[0].as_coeff_Mul()[0]) == 1
-        return _is_positive(factor) or (factor.is_Rational and factor > 0)
+            return factor.args[0].is_Symbol or (-factor.args[0]).is_Symbol
+        is_gamma = isinstance(factor, sympy.gamma | sympy.factorial)
+        return is_gamma or _is_positive(factor) or bool(factor.is_Rational and factor > 0)
 
     factors = sympy.Mul.make_args(body)
     return [f for f in factors if is_weight(f)], sympy.Mul(*(f for f in factors if not is_weight(f)))
 
 
-def _is_plain(power: Expr) -> bool:
-    return not (power.base.is_number and power.base.is_negative)
+def _is_sum_of_squares(expr: Expr) -> bool:
+    """Whether it is a + b·x², with a and b positive, as in Student's density."""
+    constant, rest = expr.as_coeff_Add()
+    scale, square = rest.as_coeff_Mul()
+    return bool(constant > 0 and scale > 0 and square.is_Pow and square.base.is_Symbol and square.exp == 2)

@@ -29,6 +29,8 @@ _POINTS_A_DIGIT = 2_500_000
 _CHEAP_POINTS = 1_000_000
 _FINEST = 1e-14
 _ROUNDING = 1e-8
+_PLAIN_HEIGHT = 150
+_FARTHEST_LANDMARK = 2_000
 _MOST_HALVINGS = 52
 _LARGEST_COUNT = 1e12
 
@@ -62,6 +64,9 @@ def integrate_nested(body: sympy.Expr, variables: Sequence[Variable], effort: in
     with np.errstate(all="ignore"):
         nested = _Nested(body, variables, effort)
         best = rough = nested.run(np.inf, _Rule(8))
+        if _PLAIN_HEIGHT < abs(nested.heaviest) < np.inf:
+            nested.offset = float(np.rint(nested.heaviest))
+            best = rough = nested.run(np.inf, _Rule(8))
         rule = _Rule(24 if len(variables) < 4 else 12)
         for accuracy in _accuracies(len(variables), nested.is_smooth):
             size, found = best.size, nested.run(accuracy * float(best.size), rule)
@@ -71,8 +76,11 @@ def integrate_nested(body: sympy.Expr, variables: Sequence[Variable], effort: in
             best = found if best is rough or not found.error > best.error else best
             if nested.points > _CHEAP_POINTS * effort:
                 break
-    radius = 2 * best.error + _FINEST * best.size
-    return arb(float(best.value), float(radius)) if np.isfinite([best.value, radius]).all() else arb.nan()
+        # An exponent's rounding grows with its size.
+        radius = 2 * best.error + _FINEST * best.size * (1 + abs(nested.heaviest if best.size else 0) / 8)
+    if not np.isfinite([best.value, radius]).all():
+        return arb.nan()
+    return arb(float(best.value), float(radius)) * arb(nested.offset).exp()
 
 
 def _accuracies(variables: int, smooth: bool) -> tuple[float, ...]:
@@ -81,9 +89,17 @@ def _accuracies(variables: int, smooth: bool) -> tuple[float, ...]:
     return (1e-8,) if variables > 3 else (1e-12, _FINEST) if smooth else (1e-9, 1e-12, _FINEST)
 
 
+def _is_free_count(variable: Variable, weights: Sequence[sympy.Expr]) -> bool:
+    """Whether it is discrete, and its law reads no other variable."""
+    parts = [variable.high, *(weight for weight in weights if weight.has(variable.symbol))]
+    return variable.is_discrete and all(part.free_symbols <= {variable.symbol} for part in parts)
+
+
 class _Nested:
     def __init__(self, body: sympy.Expr, variables: Sequence[Variable], effort: int) -> None:
-        weights, rest = weight_and_rest(body)
+        weights, rest = weight_and_rest(body, variables)
+        # Inside an integral, a sum would give it a jump or a peak for every term, and none would be known.
+        variables = sorted(variables, key=lambda variable: not _is_free_count(variable, weights))
         symbols = [variable.symbol for variable in variables]
         self.axes: list[Axis] = []
         found, inside = features(body), set[sympy.Basic]()
@@ -105,6 +121,8 @@ class _Nested:
         self._rest = on_arrays(rest.xreplace(mirrored), order)
         self._has_counts = any(axis.is_discrete for axis in self.axes) or body.has(sympy.gamma)
         self.is_smooth = is_smooth(body)
+        self.offset, self.heaviest = 0.0, -np.inf
+        """Results are in units of exp(offset), so that the greatest weight in a rough pass is in range."""
         self.points, self._effort, self._aim = 0, effort, np.inf
 
     @property
@@ -129,7 +147,13 @@ class _Nested:
             self.points += x.size
             spend(100 + x.size / 30)
             log_weight = self._log_weight(*outer, x, mirror)
-            value = np.broadcast_to(np.exp(log_weight) * self._rest(*outer, x, mirror), x.shape)
+            rest = self._rest(*outer, x, mirror)
+            if self._aim == np.inf:
+                heights = np.where((rest != 0) & np.isfinite(rest + log_weight), log_weight, -np.inf)
+                self.heaviest = max(self.heaviest, heights.max())
+            value = np.broadcast_to(
+                np.exp(log_weight - self.offset if self.offset else log_weight) * rest, x.shape
+            )
             # The logarithm of a large count's probability is a small difference of large terms.
             largest = np.maximum.reduce(np.broadcast_arrays(x, *outer[::2])) if self._has_counts else None
             size = np.abs(value)
@@ -223,10 +247,16 @@ class _Nested:
             window = axis.point(axis.cuts(outer[::2])[:, [1, -2]], outer[::2])[0]
             start, stop = np.broadcast_to(window, (len(low), 2)).T
             start, stop = np.maximum(np.floor(start) - 1, low), np.minimum(np.ceil(stop) + 1, high)
+        marks = axis.count_landmarks(outer[::2], len(low))
+        for mark in marks.T:  # a rare event may lie well outside the weight's window
+            is_near = (mark > start - _FARTHEST_LANDMARK) & (mark < stop + _FARTHEST_LANDMARK)
+            start = np.where(is_near, np.clip(np.floor(mark) - 1, low, start), start)
+            stop = np.where(is_near, np.clip(np.ceil(mark) + 1, stop, high), stop)
         rows = np.flatnonzero(stop < _LARGEST_COUNT)
+        is_eventful = (np.isinf(marks) | ((marks >= start[:, None]) & (marks <= stop[:, None]))).any(axis=1)
         totals = np.zeros((3, len(low)))
         totals[0, ~(stop < _LARGEST_COUNT)] = np.nan
-        totals[:, rows] = self._terms(outer, rows, start[rows], stop[rows], importance)
+        totals[:, rows] = self._terms(outer, rows, start[rows], stop[rows], importance, is_eventful)
         for way, edge in (-1, start), (1, stop):
             live, edge, length = rows, edge.copy(), np.ceil((stop - start) / 8) + 2
             for _ in range(30):
@@ -235,7 +265,7 @@ class _Nested:
                     break
                 far = np.clip(edge[live] + way * length[live], low[live], high[live])
                 first, last = (far, edge[live] - 1) if way < 0 else (edge[live] + 1, far)
-                block = self._terms(outer, live, first, last, importance)
+                block = self._terms(outer, live, first, last, importance, is_eventful)
                 totals[:, live] += block
                 edge[live], length[live] = far, 2 * length[live]
                 matters = (block[2] > 1e-17 * totals[2, live]) & (
@@ -246,11 +276,20 @@ class _Nested:
             totals[1, live] = np.inf
         return _Result(*totals)
 
-    def _terms(self, outer: list[Array], rows: Rows, start: Array, stop: Array, importance: Array) -> Array:
-        """The sums from ``start`` to ``stop``. A long one is first tried in strides, like an integral."""
+    def _terms(
+        self,
+        outer: list[Array],
+        rows: Rows,
+        start: Array,
+        stop: Array,
+        importance: Array,
+        is_eventful: NDArray[np.bool_],
+    ) -> Array:
+        """The sums from ``start`` to ``stop``. A long one with no landmark is first tried in strides."""
         totals, pending = np.zeros((3, len(rows))), np.arange(len(rows))
         for most in 256, 4096, 65536, 2**20:
-            strides = 2 * np.floor((stop - start)[pending] / (2 * most)) + 1
+            limits = np.where(is_eventful[rows[pending]], max(most, 65536), most)
+            strides = 2 * np.floor((stop - start)[pending] / (2 * limits)) + 1
             counts = ((stop - start)[pending] // strides + 1).astype(np.intp)
             sums = np.zeros((4, len(pending)))
             owners = np.repeat(np.arange(len(pending)), counts)

@@ -8,7 +8,7 @@ import sympy
 from flint import arb, ctx
 
 from symrsv.core.budget import spend
-from symrsv.exact.noise.quadrature.features import Effect, features, weight_and_rest
+from symrsv.exact.noise.quadrature.features import Effect, features, of_count, weight_and_rest
 from symrsv.exact.noise.quadrature.landmarks import Function, Range, landmarks, magnitude, peaks
 from symrsv.exact.noise.quadrature.line import GUARD_BITS
 from symrsv.exact.noise.quadrature.programs import on_balls
@@ -21,14 +21,15 @@ _WIDEST_SUMMED = 200
 
 def sum_series(body: sympy.Expr, variable: Variable) -> arb:
     k, span, aim = variable.symbol, Range(variable), arb((1, GUARD_BITS - 8 - ctx.prec))
-    weights = [factor for factor in weight_and_rest(body)[0] if factor.has(k)]
+    weights = [factor for factor in weight_and_rest(body, [variable])[0] if factor.has(k)]
     is_flat = not weights and span.high is not None
     f, weight = on_balls(body, k), on_balls(sympy.Mul(*weights) if weights or is_flat else abs(body), k)
-    found = {g: effect for g, effect in features(body).items() if not g.has(sympy.gamma, sympy.factorial)}
+    found = of_count(features(body))
     marks, tops = landmarks(found, k, span), peaks(weight, span)
     if len(tops) == 1 and (stride := _stride(tops[0].point, weight, span)) > 1:
         reach = 60 * stride * (4 + ctx.prec // 24)
-        if all(mark.effect == Effect.BEND or abs(mark.point - tops[0].point) > reach for mark in marks):
+        near = [mark.point for mark in marks if not abs(mark.point - tops[0].point) > reach]
+        if all(_is_gentle(found, k, point, stride) for point in near):
             start = _whole(tops[0].point)
             first, second = (
                 _outward(f, weight, span, [s], stride, aim) for s in (start, start + stride // 2)
@@ -39,6 +40,19 @@ def sum_series(body: sympy.Expr, variable: Variable) -> arb:
     seeds = [peak.point for peak in (*tops, *peaks(f, span))] + [mark.point for mark in marks]
     starts = [_whole(seed) + step for seed in seeds for step in (0, 1)] + [_whole(span.at(-9))]
     return _outward(f, weight, span, starts, 1, aim)
+
+
+def _is_gentle(found: dict[sympy.Expr, Effect], k: sympy.Symbol, point: arb, stride: int) -> bool:
+    """Whether nothing could hide between two strides at this landmark."""
+    for feature, effect in found.items():
+        g = on_balls(feature, k)
+        before, at, after = (g(point.mid() + step) for step in (-stride, 0, stride))
+        change = abs(before - at) + abs(after - at)
+        if not abs(at) > 10 * change + 40 * (effect == Effect.BEND) and not (
+            effect == Effect.BEND and change < 1
+        ):
+            return False
+    return True
 
 
 def _whole(x: arb) -> int:
