@@ -193,6 +193,12 @@ def test_a_symbols_own_assumptions_hold_in_a_counterexample():
     assert sr.prove(even**2 < 5 * even).counterexample["n"] % 2 == 0
 
 
+def test_members_of_a_family_are_symbols():
+    w = sympy.IndexedBase("w")
+    assert sr.prove(w[1] ** 2 > 0).counterexample == {"w[1]": 0}
+    assert sr.prove(w[1] * w[2] > 0, assume="w[1] > 0, w[2] > 0")
+
+
 def test_a_proof_reads_step_by_step():
     assert sr.prove(exp(x) >= 1 + x).reason.splitlines()[:3] == [
         "exp(x) - x - 1 >= 0, in each case of the sign of x.",
@@ -408,3 +414,13 @@ def test_a_generic_model_from_a_diagram():
     )
     with pytest.raises(sr.ModelError, match="hidden cause"):
         sr.generic(sr.Diagram("X -> Y; X <-> Y"), "linear")
+
+
+@pytest.mark.parametrize("factor", [(y - 7) ** 2, log(y / 7) ** 2])
+def test_a_root_is_defined_wherever_one_factor_is_zero(factor):
+    assert not sr.prove(sqrt(x * factor) + x >= 0, budget=1)
+
+
+def test_a_functions_own_assumptions_hold_in_a_counterexample():
+    positive = sympy.Function("f", positive=True)
+    assert sr.prove(positive(x) > 2).counterexample["f"].expr != 0

@@ -15,6 +15,7 @@ from symrsv.analysis.portions import PAST_BUDGET
 from symrsv.core.assumptions import Assumption, combined
 from symrsv.core.budget import DEFAULT_SECONDS, Budget, working_on
 from symrsv.core.formulas import all_parts
+from symrsv.core.names import name_of
 from symrsv.core.terms import ZERO, Apply, Name
 from symrsv.errors import ModelError, TooLarge
 from symrsv.exact.algebra.polynomial import Scalar
@@ -93,7 +94,17 @@ def _relations(claim: Claims) -> list[sympy.Basic]:
             raise ModelError("The claim holds a number that is not real. Claims are about real numbers.")
     if not relations:
         raise ModelError("The list of claims is empty. Give at least one relation.")
-    return [part for relation in relations for part in sympy.And.make_args(relation)]
+    return [part for relation in relations for part in sympy.And.make_args(_with_members_named(relation))]
+
+
+def _with_members_named(relation: sympy.Basic) -> sympy.Basic:
+    """The relation with a plain symbol for each member of a family, such as ``IndexedBase("w")[1]``."""
+    members = {
+        part: sympy.Symbol(name_of(part), **part.base.assumptions0)
+        for part in all_parts([relation])
+        if isinstance(part, sympy.Indexed) and all(index.is_Integer for index in part.indices)
+    }
+    return relation.xreplace(members) if members else relation
 
 
 def _known(

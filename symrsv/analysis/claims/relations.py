@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import chain
 
 import sympy
+from sympy.core.assumptions import check_assumptions
 from sympy.core.function import AppliedUndef
 
 from symrsv.analysis.claims.deciding import ALLOWED, Claim, Validity, decide, suits, written_point
@@ -142,7 +143,11 @@ class _AtPoint(Reader):
         if isinstance(expr, AppliedUndef):
             function = self.point[Unknown(expr.name, len(expr.args))]
             assert isinstance(function, Concrete)
-            return function([*map(self, expr.args)])
+            result = function([*map(self, expr.args)])
+            assumed = expr.func.default_assumptions  # as of Function("f", positive=True)
+            if len(assumed) > 1 and not check_assumptions(self.write(result), **assumed):
+                raise Unclear
+            return result
         value = self.point.get(Unknown(expr.name)) if expr.is_Symbol else None
         if isinstance(expr, sympy.Integral | sympy.Sum):
             return self.foreign(expr)

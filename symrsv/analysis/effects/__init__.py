@@ -7,7 +7,7 @@ the model's tangent (`tangent`), and the degree of responsibility is a search (`
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Unpack
 
 import sympy
 
