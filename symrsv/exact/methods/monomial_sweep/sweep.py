@@ -18,7 +18,7 @@ State = int
 
 _QUICK = 20_000
 """The steps of one state past which the clock is read at each of its terms."""
-_MANY_STATES = 300
+_MANY_STATES = 1_500
 """With fewer, a node's work is not worth counting ahead."""
 
 
