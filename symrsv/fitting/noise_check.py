@@ -5,7 +5,7 @@ outcome is not affected. Through a log link its variance matters, and half the e
 flow is worked out again with the fit's own residuals in place of the family's noise.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -214,7 +214,10 @@ def _moved_values(
         return rewrite(with_args(term, args) if isinstance(term, BRANCHING) else term)
 
     equations = {node: fold(term, rewritten) for node, term in problem.equations.items()}
-    centre, quantiles = study.centre.thinned(_ROWS), {name: [_Quantile(name)] for name in DISTRIBUTIONS}
+    centre = study.centre.thinned(_ROWS)
+    quantiles: Mapping[str, Sequence[Callable[..., np.ndarray]]] = {
+        name: [_Quantile(name)] for name in DISTRIBUTIONS
+    }
     samples, functions = {**centre.samples, "own score": scores}, {**centre.functions, **quantiles}
     own = replace(centre, samples=samples, functions=functions)
     assumed = Means(problem, centre, study.inputs, study.laws)

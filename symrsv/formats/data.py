@@ -23,7 +23,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "."}
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _COMMA_NUMBER = re.compile(r"[-+−]?\d+,\d+(?:[eE][-+]?\d{1,3})?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-_GROUPED = re.compile(r"[-+−]?\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)")
+_GROUPED = re.compile(r"[-+−]?\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+|(?:[ '’]\d{3})+(?:[.,]\d+)?)")
 _RANGE = re.compile(r"[<>≤≥]=?\s*[\d.]+|[\d.]+\s*(?:\+|[-–]\s*[\d.]+)")
 _TRUTHS = {"true", "false"}
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -166,7 +166,7 @@ def _cleaned(name: str, column: pd.Series, has_commas: bool, keep_missing: bool)
         if text.casefold() in _MISSING:
             raise fault(cell, "which is a missing value. Drop or fill such rows.")
         if cell not in numbers and (cell in with_commas or _GROUPED.fullmatch(text)):
-            raise fault(cell, "with a decimal or a thousands comma. Write numbers as in 1234.5.")
+            raise fault(cell, "with a decimal comma or a mark between thousands. Write numbers as in 1234.5.")
         if cell not in numbers:
             key = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
             if spellings.setdefault(key, text) != text and text.casefold() not in _TRUTHS:

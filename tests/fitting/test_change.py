@@ -137,6 +137,7 @@ def test_the_commands(tmp_path, capsys):
         ("a;b\n1,250;1\n2;2", "thousands"),
         ("a;b\n1.250;0,5\n2;2", "one decimal mark"),
         ('a,b\n"1,5",1\n2,2', "comma"),
+        ("a;b\n3 607;1\n900;2", "thousands"),
         ("A,A,b\n1,2,3", "two columns"),
     ],
 )
