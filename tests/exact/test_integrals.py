@@ -77,6 +77,7 @@ def test_equal_means_cancel_whichever_draws_they_came_from():
 KNOWN = {
     "sigmoid(Normal(1, 2))": lambda: normal_mean(lambda x: special.expit(1 + 2 * x)),
     "sigmoid(100000*Normal(1/3, 1))": lambda: special.ndtr(1 / 3) - 1.645e-10 / 3 * stats.norm.pdf(1 / 3),
+    "Phi(LogNormal(0, 1) - 2)": lambda: normal_mean(lambda x: special.ndtr(np.exp(x) - 2), 0, 2),
     "sigmoid(Normal(-40, 1))": lambda: np.exp(-39.5),
     "1/(1 + 10**12*Normal(1/3, 1)**2)": lambda: np.pi * 1e-6 * special.voigt_profile(1 / 3, 1, 1e-6),
     "Z = Normal(0, 1); tanh(Z)*(Z > 9)": lambda: (

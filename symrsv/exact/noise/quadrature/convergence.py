@@ -75,8 +75,9 @@ def _on_line(body: sympy.Expr, poles: list[sympy.Expr], variable: Variable, othe
         return all(_is_defined(f, k) for k in [*ends, *filter(span.holds, near)])
     sides = [(point, way) for point in points for way in (-1, 1)]
     sides += [(end, way) for end, way in ((span.low, 1), (span.high, -1)) if end is not None]
-    is_anywhere = bool(others) or any(f(span.at(t)).is_finite() for t in GRID[len(GRID) // 2 :])
-    return is_anywhere and all(_is_integrable_at(f, point, way) for point, way in sides)
+    if not any(f(span.at(t)).is_finite() for t in GRID):
+        return bool(others)  # where they stand is out of reach, or else their own lines will show the fault
+    return all(_is_integrable_at(f, point, way) for point, way in sides)
 
 
 def _is_defined(f: Function, x: arb) -> bool:

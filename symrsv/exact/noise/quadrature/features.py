@@ -15,7 +15,7 @@ from sympy import Expr
 from symrsv.core.functions import of_class
 from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
-from symrsv.exact.noise.symbols import Variable
+from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
 
 class Effect(IntEnum):
@@ -55,7 +55,11 @@ def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
         yield part.exp, Effect.BEND
     elif isinstance(part, sympy.Min | sympy.Max):
         yield from ((left - right, Effect.BREAK) for left, right in combinations(part.args, 2))
-    elif part.is_Function and not part.is_Piecewise and (definition := of_class(part.func)):
+    elif (
+        part.is_Function
+        and not isinstance(part, sympy.Piecewise | DrawQuantile)
+        and (definition := of_class(part.func))
+    ):
         effect = Effect.BEND if definition.shape == "smooth" else Effect.BREAK
         yield from ((arg, effect) for arg in part.args)
         if definition.domain is None or definition.condition:

@@ -64,6 +64,7 @@ def landmarks(
         # Close to a pole, an error in its place is magnified.
         with working_precision(ctx.prec * (1 if effect < Effect.POLE else 8 if is_linear else 3)):
             own = [g(arb(0)) / (g(arb(0)) - g(arb(1)))] if is_linear else _zeros_and_extremes(g, span, effect)
+        own = [point.mid() for point in own] if effect == Effect.BEND else own  # any point nearby will do
         points += [Landmark(point, effect) for point in own if point.is_finite() and span.holds(point)]
     merged: list[Landmark] = []
     for landmark in sorted(points, key=lambda landmark: landmark.point.mid()):
