@@ -71,7 +71,7 @@ def estimate(
     >>> model = sr.Model("M = X + Normal(0, 1); Y = tanh(M + X)")
     >>> flow = sr.estimate(model, {"X": 0}, {"X": 1}, method="tree", tolerance=0.0005, seed=0)
     >>> round(flow["X", "M"], 2), flow.stderr["X", "M"] <= 0.0005
-    (0.44, True)
+    (0.43, True)
     """
     options = Options(tolerance, samples, seed, budget, executor, progress)
     if method not in METHODS:

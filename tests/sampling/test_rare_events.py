@@ -54,8 +54,8 @@ def test_a_rare_loss_is_measured(name):
 def test_coverage_of_rare_losses():
     scores = []
     for noise, loss, truth in LOSSES.values():
-        for seed in range(20):
-            flow = sr.estimate(with_loss(noise, loss), *UNIT, samples=100, seed=seed)
+        for _ in range(30):
+            flow = sr.estimate(with_loss(noise, loss), *UNIT, samples=100, seed=len(scores))
             scores.append((flow.total - SMOOTH - truth) / flow.stderr.total)
     assert np.mean(np.abs(scores) < 1.96) > 0.91
 

@@ -1,7 +1,7 @@
 """Algorithms 1 and 2 in floats, on a table of every world. Only the noise, if any, is sampled.
 
-In ``M = X; Y = X*M``, the root has one edge and X has two, so the table has eight worlds. The Shapley value of
-the root's game is a table over X's four coalitions, and the Shapley values of that table are X's edges.
+In ``M = X; Y = X*M``, the root has one edge and X has two, so the table has eight worlds. The Shapley value
+of the root's game is a table over X's four coalitions, and the Shapley values of that are X's edges.
 """
 
 from functools import cached_property, reduce
