@@ -1,11 +1,13 @@
 """What can be told of terms without evaluating them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 
 from flint import fmpq
 
 from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.distributions.definition import located
+from symrsv.core.distributions.normal import STANDARD_NORMAL
 from symrsv.core.functions import find
 from symrsv.core.terms import (
     BRANCHING,
@@ -100,6 +102,28 @@ def averaged(term: Term) -> Term:
         case Apply("if", (condition, then, otherwise)):
             return Apply("if", (condition, averaged(then), averaged(otherwise)))
     return term
+
+
+def score_degrees(equations: Mapping[str, Term], variables: Container[int]) -> dict[str, int | None]:
+    """Each node's degree in the scores of these slots, or None if it is no polynomial in them."""
+    degrees: dict[str, int | None] = {}
+
+    def of_leaf(leaf: Term) -> int | None:
+        if isinstance(leaf, Name):
+            return degrees.get(leaf.name, 0 if leaf.name == ROOT else None)
+        if not isinstance(leaf, Draw):
+            return None if ROW in variables else 0
+        distribution = DISTRIBUTIONS[leaf.distribution]
+        args, own = [degree(arg, of_leaf) for arg in leaf.args], int(leaf.slot in variables)
+        if distribution.standard is STANDARD_NORMAL and distribution.from_standard is located:
+            location, scale = args
+            return None if location is None or scale is None else max(location, scale + own)
+        return None if own or any(arg != 0 for arg in args) else 0
+
+    for node, term in equations.items():
+        plain = term.args[0] if isinstance(term, Apply) and term.op == "snap" else term
+        degrees[node] = degree(plain, of_leaf)
+    return degrees
 
 
 def has_continuous_noise(problem: Problem) -> bool:

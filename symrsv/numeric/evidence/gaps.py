@@ -37,7 +37,7 @@ class Gaps:
             self.equations[node] = difference(term, self.observed[node]) if node in self.observed else term
             self.slots[node] = self._slots(self.equations[node])
         self.reads = {node: names(term) for node, term in self.equations.items()}
-        self.degrees = System(self.equations, inputs).degrees(frozenset().union(*self.slots.values()))
+        self.degrees = analysis.score_degrees(self.equations, frozenset().union(*self.slots.values()))
 
     def system(self, nodes: Iterable[str]) -> System:
         order = ancestors_first(self.reads, nodes)

@@ -12,17 +12,13 @@ from math import log, pi
 
 import numpy as np
 
-from symrsv.core.distributions import DISTRIBUTIONS
-from symrsv.core.distributions.definition import located
-from symrsv.core.distributions.normal import STANDARD_NORMAL
-from symrsv.core.terms import Apply, Draw, Name, Term
-from symrsv.exact.degree import degree
+from symrsv.core.terms import Term
 from symrsv.numeric import analysis
 from symrsv.numeric.arithmetic import Number, limited
 from symrsv.numeric.cells import log_probability_between, scores_between
 from symrsv.numeric.compiler import compile_equations
 from symrsv.numeric.inputs import Inputs
-from symrsv.numeric.noise import ROW, Array, Noise, Scores
+from symrsv.numeric.noise import Array, Noise, Scores
 from symrsv.numeric.scope import Code, Scope
 
 LEVER = 2.0**30
@@ -53,27 +49,6 @@ class System:
         for ((key, code),) in self._codes.values():
             scope.values[key] = limited(code(scope))
         return scope.values
-
-    def degrees(self, variables: frozenset[int]) -> dict[str, int | None]:
-        """Each node's degree in the scores of these slots, or None if it is no polynomial in them."""
-        degrees: dict[str, int | None] = {}
-
-        def of_leaf(leaf: Term) -> int | None:
-            if isinstance(leaf, Name):
-                return degrees[leaf.name]
-            if not isinstance(leaf, Draw):
-                return None if ROW in variables else 0
-            distribution = DISTRIBUTIONS[leaf.distribution]
-            args, own = [degree(arg, of_leaf) for arg in leaf.args], int(leaf.slot in variables)
-            if distribution.standard is STANDARD_NORMAL and distribution.from_standard is located:
-                location, scale = args
-                return None if location is None or scale is None else max(location, scale + own)
-            return None if own or any(arg != 0 for arg in args) else 0
-
-        for node, term in self.equations.items():
-            plain = term.args[0] if isinstance(term, Apply) and term.op == "snap" else term
-            degrees[node] = degree(plain, of_leaf)
-        return degrees
 
 
 @dataclass(frozen=True)
@@ -108,7 +83,9 @@ class Observation:
         self.system, self.slots, self.pivots, self.continuous = system, slots, pivots, continuous
         self.node = next(reversed(list(system.equations)))
         self.log_resolution = log(_RESOLUTION * (size or 1))
-        self.is_affine = {pivot: system.degrees(frozenset([pivot]))[self.node] in (0, 1) for pivot in pivots}
+        self.is_affine = {
+            pivot: analysis.score_degrees(system.equations, {pivot})[self.node] in (0, 1) for pivot in pivots
+        }
         alone = len(slots) == 1
         inner = np.linspace(-8, 8, 4097 if alone else 65 if continuous else 17)
         outer = (

@@ -93,7 +93,7 @@ def telling_worlds(problem: Problem, games: Collection[str], rng: np.random.Gene
 
 def simulated_rounding(worlds: Worlds, active: Masks, rng: np.random.Generator) -> float:
     """How far rounding moves an outcome: for a mean, its difference from the background's."""
-    shape = (_SALTS * (4 if worlds.random_slots else 1), 1)
+    shape = (_SALTS * (2 if worlds.random_slots else 1), 1)
     scores = dict(worlds.source.draw(rng, worlds.slots, shape).scores)
     salts = rng.integers(2**64, size=shape, dtype=np.uint64)
     plain, shaken = (

@@ -12,6 +12,7 @@ from scipy.special import log_ndtr, logsumexp
 
 from symrsv.errors import ModelError, UndefinedValue
 from symrsv.model.problem import RATIO_SCALES
+from symrsv.numeric.analysis import score_degrees
 from symrsv.numeric.noise import Array, Gate, Noise
 from symrsv.numeric.sampling.gates import GATE_POINTS, open_gates
 from symrsv.numeric.sampling.search import Search
@@ -32,7 +33,7 @@ _SLIVER = 0.01
 def tilt_toward_rare_events(worlds: Worlds, active: Masks, rng: np.random.Generator, steps: float) -> float:
     """Give the worlds a tilt, if rare events matter. Returns the size of any that the tilt cannot reach."""
     slots = worlds.source.plain_slots(worlds.slots)
-    if not slots:
+    if not slots or _is_tame(worlds):
         return 0
     search = Search(slots, worlds.cells, rng)
     with np.errstate(all="ignore"):
@@ -70,6 +71,13 @@ def tilt_toward_rare_events(worlds: Worlds, active: Masks, rng: np.random.Genera
             )
             worlds.tilt, worlds.batch = tilt, max(worlds.batch, _TILTED_BATCH, int(draws_per_event))
     return unseen
+
+
+def _is_tame(worlds: Worlds) -> bool:
+    """Whether what is averaged is at most a parabola in normal draws, which can hide no event."""
+    problem = worlds.problem
+    degree = score_degrees(problem.equations, set(worlds.slots))[problem.outcome]
+    return degree is not None and degree <= (1 if problem.functional == "variance" else 2)
 
 
 class _Heights:
