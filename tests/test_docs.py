@@ -43,5 +43,13 @@ def test_shell_examples(page, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([\w./-]+\.\w+)[#)]", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def exists(file, anchor):
+        target = page.parent / file if file else page
+        headings = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.M) if anchor else []
+        anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+        return target.exists() and (not anchor or anchor in anchors)
+
+    links = re.findall(
+        r"\]\((?!https?:)([\w./-]+\.\w+|(?=#))(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")
+    )
+    assert [link for link in links if not exists(*link)] == []
