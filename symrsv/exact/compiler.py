@@ -29,7 +29,7 @@ from symrsv.core.terms import (
 from symrsv.errors import NoClosedForm
 from symrsv.exact.algebra.calls import call, outside_domain
 from symrsv.exact.algebra.factoring import cancelled
-from symrsv.exact.algebra.functions import inverse, power
+from symrsv.exact.algebra.functions import LAWS, inverse, power
 from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.logic import COMPARE, all_of, choose, equal, indicator, rounded, truth
 from symrsv.exact.algebra.polynomial import (
@@ -160,7 +160,7 @@ class Compiler:
     def function(self, function: Definition, count: int) -> Callable[..., Scalar]:
         """The function on ``count`` scalars, which it checks to be in its domain."""
         if not function.is_partial:
-            return partial(call, function.name)
+            return LAWS.get(function) or partial(call, function.name)
         places = [str(place) for place in range(count)]
         tests = self.checks([(test, function.reason) for test in function.conditions([*map(Name, places)])])
 
@@ -214,6 +214,9 @@ class Compiler:
         parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
         distribution = DISTRIBUTIONS[term.distribution]
         rules = self.checks(distribution.rules(*map(Name, parts)))
+        if all(type(arg) is fmpq for arg in term.args):  # as in Normal(0, 1), which one check settles
+            numbers = dict(zip(parts, term.args, strict=True))
+            rules = [(test, rule) for test, rule in rules if test(numbers) != ONE]
 
         def draw(inputs: Inputs) -> Scalar:
             args = {place: part(inputs) for place, part in parts.items()}

@@ -170,3 +170,16 @@ def test_sympy_is_not_left_to_work_on_a_huge_argument():
         sr.rsv(sr.Model("Y = fibonacci(10**9*X)"), *CHANGE)
     assert as_float(sr.rsv(sr.Model("Y = zeta(2 + 10**9*X)"), *CHANGE).after) == 1
     assert sr.rsv(sr.Model("Y = fibonacci(10*X)"), *CHANGE).total == 55
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [("digamma(1e12)", 27.631021115928), ("trigamma(1e5)", 1.00000500002e-5), ("erf2(0, 1e12)", 1)],
+)
+def test_large_arguments_get_their_values_without_exact_sums(call, expected):
+    assert sr.rsv(sr.Model(f"X: 0 -> 1; Y = X*{call}")).map(float).total == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_series_that_does_not_converge_is_refused():
+    with pytest.raises(sr.TooLarge, match="besselj"):
+        sr.rsv(sr.Model("X: 0 -> 1; Y = besselj(1e5, 1e5*X)"))

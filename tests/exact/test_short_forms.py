@@ -134,6 +134,11 @@ def test_a_baseline_rate_cancels_on_the_ratio_scale(rate):
     assert sympy.expand(flow["X", "M"] - expected) == 0
 
 
+def test_a_posterior_mean_comes_out_in_lowest_terms():
+    model = sr.Model("X: 0 -> 1; U = Beta(a, b); M = Binomial(10, U); Y = X*U; outcome Y")
+    assert sr.rsv(model, observed={"M": 3}).total == read("(a + 3)/(a + b + 10)")
+
+
 def test_sympy_can_typeset_a_power_of_cases():
     model = sr.Model("X: 0 -> 1; M = X - s*Gamma(3, 1/2); Y = exp(min(M, b))")
     assert r"\begin{cases}" in sympy.latex(sr.rsv(model, functional="variance").after)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import sympy
 from flint import arb, ctx
+from mpmath.libmp import NoConvergence
 
 from symrsv.core.precision import working_precision
 from symrsv.errors import NotApplicable, TooLarge
@@ -32,15 +33,27 @@ def numeric_value(form: "Form", args: Sequence[sympy.Expr], bits: int) -> sympy.
     digits = bits // 3 + 1
     with working_precision(bits):
         try:
-            exact = sympy.Expr.__new__(form, *args) if is_large else form(*args)
+            # SymPy makes no attempt at an exact value where the arguments are floats.
+            exact = form(*(_long_float(arg, digits) for arg in args)) if is_large else form(*args)
             value = exact.evalf(digits)
             if value.atoms(sympy.Function):
                 value = spelled_out(exact).evalf(digits)
         except (ArithmeticError, ValueError, TypeError):  # how SymPy and mpmath refuse an argument
             return sympy.nan
+        except (NoConvergence, RecursionError):
+            raise TooLarge(
+                f"{form.__name__} cannot be worked out at such large arguments. Use smaller ones."
+            ) from None
     if value.atoms(sympy.Function):
         return None
     return value if value.is_Number and value.is_finite else sympy.nan
+
+
+def _long_float(number: sympy.Expr, digits: int) -> sympy.Expr:
+    """With so many digits after the point, and some to spare. A small whole number may be an order."""
+    if number.is_Integer and abs(number) <= LARGEST_EXACT:
+        return number
+    return number.evalf(2 * digits + int(abs(number)).bit_length() // 3)
 
 
 def spelled_out(call: sympy.Expr) -> sympy.Expr:

@@ -12,6 +12,7 @@ from symrsv.exact.algebra.polynomial import (
     Exponent,
     Poly,
     Scalar,
+    atoms_within,
     factors_in,
     is_noisy,
     leading,
@@ -80,9 +81,12 @@ def factors(value: Scalar) -> Factors:
     return (term, dict(sums)) if term else (ZERO, {})
 
 
-def lowest_terms(value: Scalar) -> Factors | None:
+def lowest_terms(value: Scalar, tries_harder: bool = False) -> Factors | None:
     """The value as one fraction, if it divides by a few sums."""
-    if not (0 < count_divisors(value) <= _MOST_DIVISORS and len(terms_of(value)) <= MOST_TERMS / 5):
+    count = count_divisors(value)
+    if not count or len(terms_of(value)) > MOST_TERMS / 5:
+        return None
+    if count > _MOST_DIVISORS and not (tries_harder and _is_ratio_in_two_symbols(value)):
         return None
     numerator, denominators = over_common_denominator(value)
     term, sums = factors(numerator)
@@ -93,6 +97,15 @@ def lowest_terms(value: Scalar) -> Factors | None:
         for part, power in parts.items():
             sums[part] = sums.get(part, 0) - power * times
     return term, {part: times for part, times in sums.items() if times and term}
+
+
+def _is_ratio_in_two_symbols(value: Scalar) -> bool:
+    """Whether it is like a ratio of a beta's moments, whose many divisors still make a small numerator."""
+    inner = atoms_within([value], lambda _: True)
+    sums = [factor for factor in inner if factor.op == "base"]
+    powers = [abs(power) for part in (value, *(f.args[0] for f in sums)) for _, power in factors_in(part)]
+    is_simple = max(powers) <= _HIGHEST_DEGREE / 2 and sum(f.order[0] > 1 for f in sums) <= 1
+    return is_simple and len(inner) - len(sums) <= 2 and len(sums) <= _HIGHEST_DEGREE / 2
 
 
 def cancelled(value: Scalar) -> Scalar:

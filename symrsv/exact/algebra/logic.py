@@ -32,7 +32,6 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.algebra.symbols import is_whole
-from symrsv.exact.algebra.symbols import label as label
 
 TRUE_FOR = {"pos": {1}, "nonneg": {0, 1}, "zero": {0}}
 _MOST_TERMS = 40  # in a comparison that is worth factoring

@@ -25,7 +25,6 @@ from symrsv.core.functions import find
 from symrsv.core.terms import ONE, ZERO, check_size, rational_power
 from symrsv.exact.algebra.intervals import Interval
 from symrsv.exact.algebra.kinds import KINDS, PARAMETRIC, PARTIAL, UNKNOWN, VARIABLE
-from symrsv.exact.algebra.kinds import LABELLED as LABELLED
 
 INDICATORS = {"pos": ">", "nonneg": ">=", "zero": "=="}
 """The atoms that compare their argument with 0, each with its relation."""

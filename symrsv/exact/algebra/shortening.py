@@ -161,7 +161,7 @@ class _Search:
         atoms = [factor for factor, _ in factors_in(value)]
         repeats = _has_repeats(value)
         if len(value.terms) <= MOST_TERMS and self.effort_left > 0:
-            if (fraction := lowest_terms(value)) and _is_cancelled(fraction, value):
+            if (fraction := lowest_terms(value, tries_harder=True)) and _is_cancelled(fraction, value):
                 yield from self._products(fraction)
             if repeats and (disguised := in_known_sums(value, self.layout)) is not None:
                 yield self(disguised)
