@@ -85,8 +85,14 @@ def explain_change(
         Explain the probability that the outcome has this state.
     executor : concurrent.futures.Executor, optional
         Spreads the resamples over threads, processes or machines. The numbers stay the same.
-    families, terms, weights, cluster, missing
-        As for `fit`. Both tables get the same families and terms.
+    families : mapping, optional
+        As for `fit`. Both tables get the same families.
+    terms : {"auto", "linear"}, default "auto"
+        As for `fit`. Both tables get the same terms.
+    weights, cluster : str, optional
+        The columns of sampling weights and of clusters, in both tables.
+    missing : {"raise", "drop"}, default "raise"
+        Whether a missing value is an error, or drops its row.
 
     Examples
     --------

@@ -148,3 +148,21 @@ def test_headers_and_decimal_marks(text, expected, tmp_path):
     else:
         with pytest.raises(sr.Error, match=expected):
             read_data(tmp_path / "data.csv", ["a", "b"])
+
+
+@pytest.mark.slow
+def test_intervals_cover():
+    def month(seed, shift):
+        rng = np.random.default_rng(seed)
+        price = rng.normal(10 + shift, 1, 400)
+        return pd.DataFrame({"p": price, "u": 50 - 2 * shift - 2 * price + rng.normal(size=400)})
+
+    hits = []
+    for seed in range(500):
+        flow = sr.explain_change(
+            "p -> u; r = p*u", month(2 * seed, 0), month(2 * seed + 1, 1), "r", seed=seed
+        )
+        for source, truth in ("change in p", 7), ("change in u", -21):
+            hits.append(flow.interval[source][0] < truth < flow.interval[source][1])
+    print(np.mean(hits))
+    assert 0.92 <= np.mean(hits) <= 0.98
