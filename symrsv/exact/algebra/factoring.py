@@ -103,9 +103,11 @@ def _is_ratio_in_two_symbols(value: Scalar) -> bool:
     """Whether it is like a ratio of a beta's moments, whose many divisors still make a small numerator."""
     inner = atoms_within([value], lambda _: True)
     sums = [factor for factor in inner if factor.op == "base"]
-    powers = [abs(power) for part in (value, *(f.args[0] for f in sums)) for _, power in factors_in(part)]
-    is_simple = max(powers) <= _HIGHEST_DEGREE / 2 and sum(f.order[0] > 1 for f in sums) <= 1
-    return is_simple and len(inner) - len(sums) <= 2 and len(sums) <= _HIGHEST_DEGREE / 2
+    powers = [
+        abs(fmpq(power)) for part in (value, *(f.args[0] for f in sums)) for _, power in factors_in(part)
+    ]
+    is_simple = max(powers) <= _HIGHEST_DEGREE // 2 and sum(f.order[0] > 1 for f in sums) <= 1
+    return is_simple and len(inner) - len(sums) <= 2 and len(sums) <= _HIGHEST_DEGREE // 2
 
 
 def cancelled(value: Scalar) -> Scalar:
