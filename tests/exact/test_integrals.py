@@ -269,6 +269,14 @@ def test_subs_refuses_a_value_at_which_there_is_no_mean(equation, good, bad):
         assert flow.total.subs(a, Rational(str(bad))) is sympy.nan
 
 
+@pytest.mark.parametrize("factor", ["1/(a + Uniform(0, 1))", "exp(-2*a*Exponential(1))"])
+def test_subs_checks_a_mean_that_another_factor_hides(factor):
+    flow = sr.rsv(sr.Model(f"Y = X*Normal(0, 1)*{factor}"), *CHANGE)
+    assert flow.subs(a=1).total == 0
+    with pytest.raises(sr.UndefinedValue):
+        flow.subs(a=-0.5)
+
+
 def test_variance_and_evidence_use_integrals_too():
     model = sr.Model("M = X + Normal(0, 1); Y = sigmoid(M)")
     moments = [normal_mean(lambda x, n=n: special.expit(1 + x) ** n) for n in (1, 2)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy
@@ -97,6 +98,6 @@ DEFINITION = Distribution(
     to_standard=lambda value, low, high: value - low,
     stats={
         "DiscreteUniformDistribution": _from_items,
-        "DieDistribution": lambda sides: DiscreteUniform(1, sides),
+        "DieDistribution": partial(DiscreteUniform, 1),
     },
 )

@@ -5,13 +5,14 @@ independent part of a wild term is averaged by itself. Parts that diverge alone,
 a second chance together with the other terms that have the same cofactor.
 """
 
+from collections.abc import Callable
 from math import prod
 
 import sympy
 
 from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import UndefinedValue
-from symrsv.exact.algebra.kinds import PARTIAL, Kind, register
+from symrsv.exact.algebra.kinds import PARAMETRIC, PARTIAL, Kind, register
 from symrsv.exact.algebra.logic import all_of, choose
 from symrsv.exact.algebra.polynomial import (
     Atom,
@@ -29,8 +30,10 @@ from symrsv.exact.algebra.polynomial import (
 )
 from symrsv.exact.algebra.rewriting import rebuild
 from symrsv.exact.noise.expectation import Expectation
-from symrsv.exact.noise.integrals import Integrand, independent_parts
+from symrsv.exact.noise.integrals import INTEGRALS, Integrand, independent_parts
 from symrsv.exact.noise.moments import INFINITE
+
+_NO_MEAN = "a mean does not exist"
 
 register("undefined", Kind(PARTIAL, write=lambda *_: sympy.nan))
 
@@ -41,8 +44,8 @@ class Means:
     Where that depends on parameters, a closed form is ``nan`` for the values at which it does not.
     """
 
-    def __init__(self, expectation: Expectation) -> None:
-        self.expectation = expectation
+    def __init__(self, expectation: Expectation, assume: Callable[[Scalar, str], None]) -> None:
+        self.expectation, self.assume = expectation, assume
         self._parts: dict[Monomial, Scalar] = {}
 
     def __call__(self, value: Scalar) -> Scalar:
@@ -59,12 +62,23 @@ class Means:
         for monomial, coefficient in split(value, is_noisy).items():
             parts = independent_parts(monomial)
             part = next((part for part in parts if _infinite_parts(self._of_part(part))), None)
+            if len(parts) > 1 and not all(map(self._of_part, parts)):
+                self._remember(parts)
             if part is None:
                 means.append(prod(map(self._of_part, parts), start=coefficient))
             else:
                 cofactor = prod((monomial_value(other) for other in parts if other is not part), start=ONE)
                 doubtful.setdefault(cofactor, {})[part] = coefficient
         return total([*means, *(self._together(terms) * self(rest) for rest, terms in doubtful.items())])
+
+    def _remember(self, parts: list[Monomial]) -> None:
+        """A factor whose mean is 0 leaves no trace of the others, so `subs` must be told to check them."""
+        for mean in (self._of_part(part) for part in parts if not self.expectation.growths.is_tame(part)):
+            for infinite in _infinite_parts(mean):
+                self.assume(infinite.args[0], _NO_MEAN)
+            for factor, _ in factors_in(mean):
+                if factor.op in INTEGRALS and factor.flags & PARAMETRIC:
+                    self.assume(atom("pos", -(factor.value**2)).value, _NO_MEAN)  # false, or else undefined
 
     def _of_part(self, part: Monomial) -> Scalar:
         if part not in self._parts:

@@ -14,6 +14,8 @@ from flint import ctx, fmpq
 
 from symrsv.core.budget import spend
 from symrsv.core.distributions import STANDARDS
+from symrsv.core.floats import ball
+from symrsv.core.precision import working_precision
 from symrsv.exact.algebra.bounds import FIRST_PRECISION, bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.intervals import Interval, enclosure
@@ -157,11 +159,12 @@ def _replaced(value: Scalar, symbols: dict[Atom, Scalar]) -> Scalar:
 
 
 def _bounds(factor: Atom, _: list[Interval]) -> Interval:
-    """A mean lies within its integrand's range. Only where that leaves a sign open is it worked out."""
+    """A mean lies within its integrand's range. It is worked out only where that is needed and quick."""
     rough = bounds(factor.tag.box.args[0])
-    if factor.flags & PARAMETRIC or ctx.prec <= FIRST_PRECISION:
+    if factor.flags & PARAMETRIC or ctx.prec <= FIRST_PRECISION or len(draws_in(factor.tag.box.value)) > 1:
         return rough
-    return rough & enclosure(factor.tag.constant.estimate(FIRST_BITS))
+    with working_precision(FIRST_BITS):
+        return rough & enclosure(ball(factor.tag.constant))
 
 
 def _write(factor: Atom, write: Writer) -> sympy.Expr:

@@ -33,7 +33,7 @@ def no_closed_form(what: str) -> NoClosedForm:
 class Law:
     def __init__(self, population: Population | None) -> None:
         self.population = population
-        self._prior_mean = Means(Expectation(self._rows, self.assume_spread))
+        self._prior_mean = Means(Expectation(self._rows, self.assume_spread), self.assume)
         self.pinned: dict[Atom, Scalar] = {}
         """What evidence has made of some continuous draws."""
         self.likelihood: Scalar = ONE
@@ -152,7 +152,7 @@ class Law:
 
     def _require_positive(self, margin: Scalar, functional: str, reason: str) -> None:
         fault = indicator("nonneg", -margin)
-        if fault == 1:
+        if fault == 1 or (fault and not flags_of(margin) & PARAMETRIC and is_always_positive(-margin)):
             raise UndefinedValue(
                 f'The functional "{functional}" is undefined here: in one of the worlds, {reason}. Split the '
                 "mean itself, or change the model."

@@ -30,23 +30,23 @@ _CLEAR_BITS = 8
 def has_no_mean(integral: Atom) -> bool:
     """Whether the integral diverges, or is undefined, wherever it is tried."""
     if not integral.flags & PARAMETRIC:
-        return not integral.tag.constant.exists(is_suspect=True)
+        return not _has_value(integral.tag.constant, is_suspect=True)
     verdicts = (not _has_value(trial) for trial in _trials(integral.value))
     return next(verdicts, False) and all(verdicts)
 
 
-def _has_value(expr: sympy.Expr) -> bool:
-    return not expr.has(sympy.nan) and all(mean.exists() for mean in means_in(expr))
+def _has_value(expr: sympy.Expr, is_suspect: bool = False) -> bool:
+    return not expr.has(sympy.nan) and all(mean.exists(is_suspect) for mean in means_in(expr))
 
 
-def is_always_positive(chance: Scalar) -> bool:
-    """Whether a probability is above 0 wherever it is tried."""
+def is_always_positive(value: Scalar) -> bool:
+    """Whether a value is above 0 wherever it is tried."""
 
     def is_positive(trial: sympy.Expr) -> bool:
         ball = enclosure(trial, _CLEAR_BITS)
         return ball is not None and ball > 0 and ball.rel_accuracy_bits() >= _CLEAR_BITS
 
-    verdicts = map(is_positive, _trials(chance))
+    verdicts = map(is_positive, _trials(value))
     return next(verdicts, False) and all(verdicts)
 
 

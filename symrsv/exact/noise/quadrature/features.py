@@ -17,6 +17,9 @@ from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi
 from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
+_INCOMPLETE = (sympy.lowergamma, sympy.betainc_regularized)
+"""As distribution functions, these have no poles, and looking for some would be slow."""
+
 
 class Effect(IntEnum):
     """What may happen at a feature's zero."""
@@ -62,7 +65,8 @@ def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
     ):
         effect = Effect.BEND if definition.shape == "smooth" else Effect.BREAK
         yield from ((arg, effect) for arg in part.args)
-        if definition.domain is None or definition.condition:
+        is_bounded = inf not in map(abs, definition.range[:2]) or isinstance(part, _INCOMPLETE)
+        if not is_bounded and (definition.domain is None or definition.condition):
             yield part, Effect.POLE  # such as tan, which changes sign at its poles
         for end in definition.domain[:2] if definition.domain else ():
             if end not in (inf, -inf):

@@ -253,7 +253,8 @@ class _Nested:
             start = np.where(is_near, np.clip(np.floor(mark) - 1, low, start), start)
             stop = np.where(is_near, np.clip(np.ceil(mark) + 1, stop, high), stop)
         rows = np.flatnonzero(stop < _LARGEST_COUNT)
-        is_eventful = (np.isinf(marks) | ((marks >= start[:, None]) & (marks <= stop[:, None]))).any(axis=1)
+        is_inside = np.isinf(marks) | ((marks >= start[:, None]) & (marks <= stop[:, None]))
+        is_eventful = np.asarray(is_inside.any(axis=1))
         totals = np.zeros((3, len(low)))
         totals[0, ~(stop < _LARGEST_COUNT)] = np.nan
         totals[:, rows] = self._terms(outer, rows, start[rows], stop[rows], importance, is_eventful)
