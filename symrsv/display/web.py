@@ -88,7 +88,7 @@ def value_html(value: Shown, decimals: bool = False) -> str:
     if "\\" in re.sub(r"<mtext.*?</mtext>", "", body):  # a command that the converter does not know
         return formula_html(text)
     note = f'<annotation encoding="text/plain"> ({html.escape(text)})</annotation>'
-    return f'<math displaystyle="true"><semantics>{body}{note}</semantics></math>'
+    return f'<math displaystyle="true" style="padding:0.2em 0"><semantics>{body}{note}</semantics></math>'
 
 
 _PIECES = re.compile(
