@@ -16,7 +16,15 @@ from symrsv.graphs.structure import Relation, Structure, closure, components, im
 
 
 def separated(diagram: Structure, start: int, end: int, given: int) -> bool:
+    if _share_free_ancestor(diagram, start, end, given):
+        return False
     return not any((by_tail | by_arrow) & end for by_tail, by_arrow in _layers(diagram, start, end, given))
+
+
+def _share_free_ancestor(diagram: Structure, start: int, end: int, given: int) -> bool:
+    """A quick sign of an open path, however long: a common ancestor, and nothing given above either set."""
+    above_start, above_end = image(diagram.ancestors, start), image(diagram.ancestors, end)
+    return bool(above_start & above_end) and not (above_start | above_end) & given
 
 
 def open_path(diagram: Structure, start: int, end: int, given: int) -> list[int] | None:
@@ -69,7 +77,10 @@ def nearest_separator(diagram: Structure, near: int, far: int, allowed: int, giv
     reached = diagram.boundary(near, (allowed & relevant | given | far) & ~near, relevant)
     if reached & far:
         return None
-    return reached and diagram.boundary(far, reached | given | near, relevant) & ~given
+    kept, blocked = reached & ~given, reached | given | near
+    if all(_share_free_ancestor(diagram, 1 << node, far, blocked ^ 1 << node) for node in members(kept)):
+        return kept
+    return diagram.boundary(far, blocked, relevant) & ~given
 
 
 def independences(diagram: Structure) -> Iterator[tuple[int, int, int]]:

@@ -341,3 +341,12 @@ def test_real_files(real_data, name, options, size, edges, fault):
 def test_real_files_that_are_refused(real_data, name, message):
     with pytest.raises(sr.InvalidGraph, match=message):
         sr.read_graph(real_data / "files/graphs" / name)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_graphml_key_needs_no_type(read):
+    key = '<key id="k" for="node" attr.name="observed"/>'
+    nodes = '<node id="U"><data key="k">no</data></node><node id="X"/><node id="Y"/>'
+    edges = '<edge source="U" target="X"/><edge source="U" target="Y"/>'
+    text = f'<graphml>{key}<graph edgedefault="directed">{nodes}{edges}</graph></graphml>'
+    assert read(text) == sr.Diagram("X <-> Y")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,9 @@ def parse_markup(text: str, kind: str | None) -> Listing:
             "The file holds several graphs, or groups of nodes. Keep one graph, and ungroup it."
         )
     try:
-        graph = nx.parse_gml(text, label="id") if form == "GML" else nx.parse_graphml(text.lstrip())
+        # networkx warns of ports and of keys without a type, neither of which bears on the graph.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            graph = nx.parse_gml(text, label="id") if form == "GML" else nx.parse_graphml(text.lstrip())
     except Exception as problem:  # Its parsers let many of Python's own errors through.
         raise InvalidGraph(f"This is not valid {form}: {excerpt(str(problem))}. Save it again.") from None
     if not graph.is_directed() and kind != "cpdag":

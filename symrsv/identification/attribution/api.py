@@ -12,12 +12,14 @@ from symrsv.identification.attribution.plan import Mean, Plan
 from symrsv.identification.change import Change, Side, pointing_to_fit
 from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.rows import Rows, State
+from symrsv.model.call import checks_keywords
 from symrsv.model.edge_values import Intervals, StandardErrors, Value
 from symrsv.model.flow import Flow
 
 MAX_RESAMPLES = 20_000
 
 
+@checks_keywords
 def attribute(
     graph: Graph,
     joint: Joint | None,

@@ -25,11 +25,13 @@ from symrsv.identification.bounds.setting import Declared, Setting, declared_sta
 from symrsv.identification.change import Change, Side, pointing_to_fit
 from symrsv.identification.joint import Joint, rows_of
 from symrsv.identification.rows import Rows, State
+from symrsv.model.call import checks_keywords
 from symrsv.model.edge_values import Value
 
 Result = TypeVar("Result")
 
 
+@checks_keywords
 def bounds(
     diagram: Diagram,
     joint: Joint | None,
