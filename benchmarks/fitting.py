@@ -1,4 +1,5 @@
-"""From a table to intervals, on simulated data. Times are CPU time, and symrsv's include the fit.
+"""From a table to intervals, on simulated data. Times are CPU time, and symrsv's include the fit. They
+are taken after one call on other data.
 
 The mediation study has the shape of the framing experiment of Brader, Valentino and Suhay (2008): 265 rows,
 a normal mediator, a probit outcome with an interaction, and four covariates, two of them text. statsmodels'
@@ -96,6 +97,7 @@ def rows():
     peer = timed(statsmodels_mediation, data)[0] * 1000 / PEER_RESAMPLES
     yield row("Mediation table, 265 rows, 1,000 resamples", seconds, "statsmodels", peer, "100×")
 
+    sr.explain_change(sr.Diagram.from_edges(SHOP), shop(2, 0), shop(3, 1), "revenue")
     before, after = shop(0, 0), shop(1, 0.5)
     seconds, _ = timed(sr.explain_change, sr.Diagram.from_edges(SHOP), before, after, "revenue")
     gcm.config.disable_progress_bars()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,13 @@ class Rule:
     """About how many numbers it takes for one row and one parameter set."""
     error: float = 0
     """How far it is from the next finer rule, against the largest value."""
+
+
+class _Trial(NamedTuple):
+    cost: float
+    is_exact: bool
+    values: Array | None
+    """Where there is one row only, the trial was the whole evaluation."""
 
 
 class Means:
@@ -141,14 +149,14 @@ class Means:
         last, gaps = None, np.zeros(0)
         for order in _ORDERS:
             try:
-                cost, is_exact = self._try(Rule(design, order), pilot, most) if self.rules else first
+                cost, is_exact, tried = self._try(Rule(design, order), pilot, most) if self.rules else first
             except TooMuch:
                 if not gaps.size or self.rules[-2].error > _ROUGH_AGREEMENT:
                     raise
                 break
             self.rules.append(Rule(design, order, cost=cost))
             if is_exact and last is None:
-                values = self._checked(self._evaluate(self.rules[0], centre))
+                values = self._checked(self._evaluate(self.rules[0], centre) if tried is None else tried)
                 return values, np.zeros_like(values)
             values = self._checked(self._evaluate(self.rules[-1], pilot))
             if last is not None:
@@ -171,7 +179,7 @@ class Means:
         """The largest effect among the values."""
         return float(abs(values[:-1]).max(initial=0) if self.worlds is None else np.ptp(values))
 
-    def _settled_design(self, pilot: Batch, most: float) -> tuple[Design, tuple[float, bool]]:
+    def _settled_design(self, pilot: Batch, most: float) -> tuple[Design, _Trial]:
         """Lists switches and noise as the equations call for it, until `_try` goes through."""
         everything = designs.players(self.problem)
         listed = set() if self.problem.functional == "mean" else set(everything)
@@ -193,22 +201,24 @@ class Means:
             return designs.given_worlds(self.problem, self.worlds)
         return designs.expansion(self.problem, listed, _MOST_WORLDS)
 
-    def _try(self, rule: Rule, pilot: Batch, most: float) -> tuple[float, bool]:
-        """The rule's cost, and whether it is exact. It raises what stands in the rule's way."""
+    def _try(self, rule: Rule, pilot: Batch, most: float) -> _Trial:
+        """One pass on a few rows. It raises what stands in the rule's way."""
         cost, is_exact, worlds = 0.0, True, rule.design.worlds
-        few = pilot.thinned(4)
+        few, outcomes = pilot.thinned(4), []
         # Over many rows, each product is a long array's.
         products = min(_MOST_PRODUCTS / min(pilot.rows, 5), _PRODUCTS_A_POINT * most / worlds)
         for program in self.programs:
             points = Points(rule.order, most / worlds, few.samples)
             run = Pass(program, rule.design, few, points, products)
-            points.mean(run.outcome())
-
+            outcomes.append(points.mean(run.outcome()))
             cost += worlds * points.size * (points.inner + run.products / _PRODUCTS_A_POINT)
             is_exact &= points.is_exact
         if cost > most:
             raise TooMuch
-        return cost, is_exact
+        if pilot.rows > 1:
+            return _Trial(cost, is_exact, None)
+        means = [{key: np.resize(mean, (worlds, 1)) for key, mean in found.items()} for found in outcomes]
+        return _Trial(cost, is_exact, self._combined(rule, *means))
 
     def _by_sampling(self, centre: Batch) -> tuple[Array, Array]:
         self.rules = [self._sampling_rule(centre.rows, 1, 0)]
@@ -257,7 +267,9 @@ class Means:
         return values[:, 0]
 
     def _evaluate(self, rule: Rule, batch: Batch) -> Array:
-        outcomes, *squares = (_row_means(program, rule, batch) for program in self.programs)
+        return self._combined(rule, *(_row_means(program, rule, batch) for program in self.programs))
+
+    def _combined(self, rule: Rule, outcomes: dict[int, Array], *squares: dict[int, Array]) -> Array:
         mean = outcomes[0]
         match self.problem.functional:
             case "variance":
