@@ -99,6 +99,7 @@ KNOWN = {
     "cos(NegativeBinomial(50, 1/2))": lambda: ((1 - 100 * np.expm1(1j)) ** -0.5).real,
     "Z = Normal(1, 1); besselj(0, Z)": lambda: normal_mean(lambda x: special.j0(1 + x)),
     # Two and three variables.
+    "sigmoid(-40 - Exponential(1) - Uniform(0, 1))": lambda: np.exp(-40) * (1 - np.exp(-1)) / 2,
     "cos(Normal(0, 1)*Normal(0, 1))": lambda: np.sqrt(0.5),
     "cos(Normal(0, 1) + Uniform(0, 2) + Exponential(1))": lambda: (
         (np.exp(-0.5 + 1j) * np.sin(1) / (1 - 1j)).real

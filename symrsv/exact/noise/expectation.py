@@ -56,7 +56,13 @@ from symrsv.exact.noise.draws import (
 )
 from symrsv.exact.noise.gaussian import gaussian_mean
 from symrsv.exact.noise.growth import Growths
-from symrsv.exact.noise.integrals import independent_parts, integral, plus_mirror_image, renumbered
+from symrsv.exact.noise.integrals import (
+    independent_parts,
+    integral,
+    is_better_complemented,
+    plus_mirror_image,
+    renumbered,
+)
 from symrsv.exact.noise.moments import INFINITE, Watch, infinite_part, mean_over
 from symrsv.exact.noise.trials import has_no_mean
 
@@ -245,6 +251,8 @@ class Expectation:
             # By symmetry, sigmoid(z) has the mean 1/2, and tanh(z) the mean 0.
             if not diverges and not is_random(twice := plus_mirror_image(monomial_value(integrand))):
                 self._verdicts[mean] = twice * fmpq(1, 2)
+            elif is_better_complemented(integrand):
+                self._verdicts[mean] = 1 - integral(1 - monomial_value(integrand)).value
         return self._verdicts[mean]
 
 

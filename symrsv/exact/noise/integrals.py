@@ -16,6 +16,7 @@ from symrsv.core.budget import spend
 from symrsv.core.distributions import STANDARDS
 from symrsv.core.floats import ball
 from symrsv.core.precision import working_precision
+from symrsv.core.terms import ZERO
 from symrsv.exact.algebra.bounds import FIRST_PRECISION, bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.intervals import Interval, enclosure
@@ -24,11 +25,15 @@ from symrsv.exact.algebra.polynomial import (
     Atom,
     Exponent,
     Monomial,
+    Poly,
     Scalar,
     atom,
     atoms_within,
+    is_constant,
+    is_noisy,
     is_random,
     product_of,
+    split,
     terms_of,
     total,
 )
@@ -38,6 +43,7 @@ from symrsv.exact.noise.draws import NORMAL, draws_in, noise_in
 from symrsv.exact.noise.symbols import FIRST_BITS, Variable, mean_over
 
 INTEGRALS = ("integral", "integral in parameters")
+_RARE = 3
 
 
 @dataclass(frozen=True)
@@ -110,6 +116,21 @@ def plus_mirror_image(value: Scalar) -> Scalar:
     return value + substitute([value], {draw: -draw.value for draw in symmetric})[0]
 
 
+def is_better_complemented(integrand: Monomial) -> bool:
+    """Whether it is a sigmoid or Phi whose mean is better written as 1 less that of its complement.
+
+    The algebra may hold ``sigmoid(-20 - x)`` as ``1 - sigmoid(20 + x)``. Floats would lose that rare event,
+    and ``sigmoid(-t + x)`` is not what its user wrote.
+    """
+    (factor, power), *others = integrand
+    if others or power != 1 or factor.function is None or factor.function.centre != fmpq(1, 2):
+        return False
+    shift = split(factor.args[0], is_noisy).get((), ZERO)
+    if type(shift) is Poly:
+        return all(c < 0 for monomial, c in shift.terms.items() if monomial) and not is_constant(shift)
+    return shift > _RARE and len(draws_in(factor.value)) > 1
+
+
 def integral(integrand: Scalar) -> Atom:
     """The mean of a renumbered value, in which no two draws share a slot."""
     box = atom("box", integrand)
@@ -145,13 +166,16 @@ def _written(integrand: Scalar, write: Writer) -> sympy.Expr:
     names = dict(zip(draws, _variable_names(draws, taken), strict=True))
     as_symbols = {draw: parameter(Known(name)) for draw, name in names.items()}
     body, variables = write(_replaced(integrand, as_symbols)), []
+    # The writer may prefer 1 - sigmoid(x) to sigmoid(-x), and then the 1 needs no integral.
+    is_complement = bool(named) and (1 - body).is_Function
+    body = 1 - body if is_complement else body
     for draw, name in names.items():
         standard, symbol = STANDARDS[draw.op], write.symbol(name)
         shape = [write(_replaced(arg, as_symbols)) for arg in draw.args]
         body *= standard.density(symbol, *shape)
         low, high = map(sympy.S, standard.support(*shape))
         variables.append(Variable(symbol, low, high, is_discrete=standard.kind != "continuous"))
-    return mean_over(body, variables)
+    return 1 - mean_over(body, variables) if is_complement else mean_over(body, variables)
 
 
 def _replaced(value: Scalar, symbols: dict[Atom, Scalar]) -> Scalar:

@@ -12,9 +12,11 @@ from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.logic import choose, equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
+    PARAMETRIC,
     Scalar,
     as_atom,
     atom,
+    atoms_within,
     is_constant,
     is_noisy,
     is_random,
@@ -44,8 +46,12 @@ def quantile(law: "Law", value: Scalar, level: fmpq) -> Scalar:
     found = _count_quantile(law, value, level)
     if found is None and not is_random(law.likelihood):
         found = _continuous_quantile(value, level)
+    if found is not None:
+        return found
     # Left as a symbol, the quantile of noise that is the same in every world still cancels.
-    return shift + atom("quantile", level, tag=_Unknown(value - shift)).value if found is None else found
+    within = atoms_within([value - shift], lambda factor: factor.flags & PARAMETRIC)
+    parameters = [inner.value for inner in within if inner.op == "parameter"]
+    return shift + atom("quantile", level, *parameters, tag=_Unknown(value - shift)).value
 
 
 def _count_quantile(law: "Law", value: Scalar, level: fmpq) -> Scalar | None:
