@@ -201,7 +201,7 @@ class Record(Fitted):
             return None
         frame = self.tables[self.population[0]].frame
         places = matching_rows(frame, population, list(frame.columns))
-        return places if places is not None and (places >= 0).all() else None
+        return places if places is not None and (places >= 0).all() else _reordering(frame, population)
 
     def with_rows(self, setting: Setting) -> Setting:
         if setting.get("population") is not None or not self.population[2].shape[1]:
@@ -229,6 +229,22 @@ class Record(Fitted):
         from symrsv.fitting.summary import Summary
 
         return Summary(self)
+
+
+def _reordering(frame: pd.DataFrame, copy: pd.DataFrame) -> np.ndarray | None:
+    """Where each row of the copy stands in the frame, if it has just the same rows under other labels."""
+    columns = [name for name in frame.columns if name in copy.columns]
+    if not columns or len(copy) != len(frame):
+        return None
+    kinds = (
+        pd.concat([frame[columns], copy[columns]])
+        .groupby(columns, dropna=False, sort=False, observed=True)
+        .ngroup()
+    )
+    ours, theirs = np.split(kinds.to_numpy(), 2)
+    if (np.sort(ours) != np.sort(theirs)).any():
+        return None
+    return np.argsort(ours)[np.argsort(np.argsort(theirs))]
 
 
 def weighted(setting: Setting, weights: np.ndarray) -> Setting:

@@ -149,7 +149,9 @@ def test_the_rows_count_with_the_weights_of_the_fits():
     for model in sr.Model.from_statsmodels(fit), sr.fit("y ~ x*g", data, weights="times"):
         flows = [call(model, *CHANGE) for call in (sr.delta_method, sr.bootstrap, sr.estimate)]
         flows += [call(model, *CHANGE, population=data) for call in (sr.delta_method, sr.bootstrap, sr.rsv)]
-        assert [float(flow.total) for flow in flows] == pytest.approx([1.8] * 6, abs=0.01)
+        shuffled = data.drop(columns="times").sample(frac=1, random_state=0).reset_index(drop=True)
+        flows.append(sr.delta_method(model, *CHANGE, population=shuffled))
+        assert [float(flow.total) for flow in flows] == pytest.approx([1.8] * 7, abs=0.01)
         assert sr.delta_method(model, *CHANGE, population=pd.DataFrame({"g": [0, 1]})).total == pytest.approx(
             1, abs=0.01
         )

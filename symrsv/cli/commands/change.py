@@ -1,4 +1,4 @@
-"""explain why an outcome's mean moved between two tables"""
+"""Explain why an outcome's mean moved between two tables."""
 
 import argparse
 

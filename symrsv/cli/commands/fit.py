@@ -1,4 +1,4 @@
-"""fit a graph or formulas to a table, and split an effect with intervals"""
+"""Fit a graph or formulas to a table, and split an effect with intervals."""
 
 import argparse
 
