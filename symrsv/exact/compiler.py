@@ -90,6 +90,8 @@ class Compiler:
 
     def compile(self, term: Term) -> Function:
         match term:
+            case fmpq():
+                return lambda inputs: term
             case Name(name, None):
                 return itemgetter(name)
             case Name(name, member):
@@ -112,10 +114,8 @@ class Compiler:
                 return self.rewritten.get(name) or parameter(self.ranges.get(name) or Known(name))
             case Column(name):
                 return self.law.cell(name)
-            case Label(text):
-                return label(text)
-        assert type(term) is fmpq
-        return term
+        assert isinstance(term, Label)
+        return label(term.text)
 
     def _sum(self, args: Sequence[Term]) -> Function:
         # Weighted sums are most of the work in most models, so they skip two calls a term.

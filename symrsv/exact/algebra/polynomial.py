@@ -310,11 +310,14 @@ def split(value: Scalar, chosen: Callable[[Atom], object]) -> dict[Monomial, Sca
     """``value`` as a polynomial in the ``chosen`` atoms, with scalars for coefficients."""
     parts: dict[Monomial, dict[Monomial, fmpq]] = {}
     for monomial, coefficient in terms_of(value).items():
-        inside = tuple(factor for factor in monomial if chosen(factor[0]))
-        outside = tuple(factor for factor in monomial if factor not in inside) if inside else monomial
-        parts.setdefault(inside, {})[outside] = coefficient
+        # Nearly every step of every method comes here, so the monomial is read only once.
+        inside: list[tuple[Atom, Exponent]] = []
+        outside: list[tuple[Atom, Exponent]] = []
+        for item in monomial:
+            (inside if chosen(item[0]) else outside).append(item)
+        parts.setdefault(tuple(inside), {})[tuple(outside)] = coefficient
     spend(2 * len(terms_of(value)))
-    return {inside: from_terms(terms) for inside, terms in parts.items()}
+    return {m: terms[()] if len(terms) == (() in terms) else Poly(terms) for m, terms in parts.items()}
 
 
 def atoms_within(values: Iterable[Scalar], wanted: Callable[[Atom], object]) -> list[Atom]:
