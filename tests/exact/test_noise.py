@@ -418,3 +418,12 @@ def test_any_closed_form_agrees_with_numerical_integration(seed):
     exact = mean(";".join(lines))
     expected, spread = integrate(lines)
     assert float(exact) == pytest.approx(expected, abs=0.012 * spread + 2e-4), lines
+
+
+@pytest.mark.parametrize("level", [0.25, 0.6, 0.9])
+def test_a_quantile_with_symbolic_chances_agrees_with_given_ones(level):
+    model = sr.Model("X: 0 -> 1; M = Bernoulli(p + d*X); Y = 3*M - X*Binomial(2, p)")
+    flow = sr.rsv(model, functional=sr.Quantile(level))
+    for values in {"p": 0, "d": 0.4}, {"p": 0.5, "d": 0.25}, {"p": 0.75, "d": -0.5}, {"p": 1, "d": 0}:
+        given = sr.rsv(model, functional=sr.Quantile(level), params=values)
+        assert (flow.subs(values).edges, flow.subs(values).before) == (given.edges, given.before)

@@ -1,6 +1,7 @@
 """Quantiles of a random scalar, where they have a closed form."""
 
 from functools import cmp_to_key
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NoReturn
 
 from flint import fmpq
@@ -23,7 +24,6 @@ from symrsv.exact.algebra.polynomial import (
     monomial_value,
     rational,
     split,
-    total,
 )
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.noise.draws import NoRule, standard_of
@@ -32,6 +32,8 @@ from symrsv.exact.noise.gaussian import dot, linear_form
 
 if TYPE_CHECKING:
     from symrsv.exact.noise.law import Law
+
+_MOST_OPEN_STEPS = 8  # comparisons with the level that stay in a formula
 
 
 def quantile(law: "Law", value: Scalar, level: fmpq) -> Scalar:
@@ -88,12 +90,18 @@ def _finite_quantile(chances: dict[Scalar, Scalar], level: fmpq) -> Scalar:
             raise NoClosedForm("The quantile depends on parameters that have no value.")
         return possible.pop()
 
-    reached: Scalar = ZERO
-    for value in sorted(chances, key=cmp_to_key(compare)):
-        reached = total([reached, chances[value]])
-        if compare(reached, level) >= 0:
+    # The quantile moves up to the next value wherever the chances so far fall short of the level.
+    values = sorted(chances, key=cmp_to_key(compare))
+    found, open_steps = values[0], 0
+    for (value, following), reached in zip(
+        pairwise(values), accumulate(chances[v] for v in values), strict=False
+    ):
+        if not (falls_short := indicator("pos", level - reached)):
             break
-    return value
+        if (open_steps := open_steps + (falls_short != ONE)) > _MOST_OPEN_STEPS:
+            raise NoClosedForm("The quantile depends on parameters that have no value.")
+        found = found + falls_short * (following - value)
+    return found
 
 
 def _continuous_quantile(value: Scalar, level: fmpq) -> Scalar | None:
