@@ -144,6 +144,15 @@ def test_sympy_can_typeset_a_power_of_cases():
     assert r"\begin{cases}" in sympy.latex(sr.rsv(model, functional="variance").after)
 
 
+def test_cases_within_conditions_can_be_raised_to_a_power():
+    text = (
+        "X: c -> b; M = relu(b) if (1 if X < a else X) <= X and a > 0 else a;"
+        "Y = (sin(M) if (2 if 1 >= X else M) > 1 else X)**M"
+    )
+    flow, _ = solved(text, "total")
+    assert flow.map(lambda value: value).subs(a=1, b=2, c=1).after == sympy.sin(2) ** 2
+
+
 def test_values_that_leave_a_polynomial_under_an_integral_close_it():
     flow, _ = solved("M = a*X + Normal(0, s); Y = sigmoid(c*X + b*M)", "total")
     assert flow.subs(s=0).total == read("sigmoid(a*b + c) - 1/2")

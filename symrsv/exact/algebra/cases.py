@@ -129,10 +129,10 @@ class Piecewise(sympy.Piecewise):
     """
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
-        return _unsimplified, tuple(pair.args for pair in self.args)
+        return unsimplified, tuple(pair.args for pair in self.args)
 
 
-def _unsimplified(*pieces: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
+def unsimplified(*pieces: tuple[sympy.Expr, sympy.Basic]) -> sympy.Expr:
     return sympy.Expr.__new__(Piecewise, *(sympy.Tuple.__new__(ExprCondPair, *pair) for pair in pieces))
 
 
@@ -144,5 +144,5 @@ def piecewise(
     return (
         sympy.Piecewise(*pieces)
         if is_shallow and not any(test.has(sympy.Piecewise) for _, test in pieces)
-        else _unsimplified(*pieces)
+        else unsimplified(*pieces)
     )

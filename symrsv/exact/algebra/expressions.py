@@ -18,7 +18,15 @@ from symrsv.core.precision import working_precision
 from symrsv.core.symbols import CategoryName
 from symrsv.errors import TooLarge
 from symrsv.exact.algebra.bounds import FIRST_PRECISION
-from symrsv.exact.algebra.cases import as_branches, conjuncts, has_tests, is_undefined, piecewise, with_chains
+from symrsv.exact.algebra.cases import (
+    as_branches,
+    conjuncts,
+    has_tests,
+    is_undefined,
+    piecewise,
+    unsimplified,
+    with_chains,
+)
 from symrsv.exact.algebra.forms import Factors, Form, Product
 from symrsv.exact.algebra.kinds import PARAMETRIC
 from symrsv.exact.algebra.polynomial import (
@@ -191,8 +199,8 @@ def _takes_options(kind: type) -> bool:
 def _raised(base: sympy.Expr, exponent: sympy.Expr, simplify: bool) -> sympy.Expr:
     """The power goes inside each case, as SymPy would put it: its LaTeX printer fails otherwise."""
     if base.is_Piecewise and not simplify:
-        cases = [(_raised(value, exponent, value.is_Atom), test) for value, test in base.args]
-        return sympy.Piecewise(*cases, evaluate=False)
+        cases = [(_raised(v, exponent, v.is_Atom and exponent.is_Atom), test) for v, test in base.args]
+        return unsimplified(*cases)
     return sympy.Pow(base, exponent, evaluate=simplify)
 
 
