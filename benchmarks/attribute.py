@@ -3,7 +3,7 @@
 The data are a million rows of 30 binary variables from a seeded random diagram: up to three parents a node,
 and five hidden confounders. The sources are the identifiable ancestors of the last node with the most
 children. The baseline is ``pandas.read_csv`` on the file; symrsv's time covers ``Joint.from_data`` and
-``attribute``. Times are CPU time.
+``attribute``. Times are CPU time: for symrsv, the best of three runs after one that warms up.
 """
 
 import itertools
@@ -52,7 +52,6 @@ def flow_from(diagram, frame, sources, outcome, bootstrap):
 
 
 def rows():
-    sr.attribute(sr.Diagram("X -> Y"), None, {"X": 0}, {"X": 1}, "Y")  # Imports stay off the clock.
     for seed, count in (1, 1), (1, 3), (3, 5):
         diagram, frame = random_data(seed)
         with tempfile.TemporaryDirectory() as folder:
@@ -61,7 +60,8 @@ def rows():
         outcome = frame.columns[-1]
         sources = choose_sources(diagram, outcome, count)
         for bootstrap in 0, 200:
-            seconds, flow = timed(flow_from, diagram, frame, sources, outcome, bootstrap)
+            runs = [timed(flow_from, diagram, frame, sources, outcome, bootstrap) for _ in range(4)]
+            seconds, flow = min(runs[1:], key=lambda run: run[0])
             yield {
                 "case": f"{count} source{'s' * (count > 1)}, {len(flow.edges)} identified edges, {bootstrap} "
                 "resamples",

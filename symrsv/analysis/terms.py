@@ -6,9 +6,7 @@ from flint import fmpq
 
 from symrsv.core.terms import ZERO, Apply, Call, Label, Parameter, Term, apply
 from symrsv.errors import NoClosedForm
-from symrsv.exact.algebra.polynomial import Atom, Scalar, atoms_within, terms_of
-
-_COMPARISONS = {"pos": ">", "nonneg": ">=", "zero": "=="}
+from symrsv.exact.algebra.polynomial import INDICATORS, Atom, Scalar, atoms_within, terms_of
 
 
 def term_of(value: Scalar, meanings: Mapping[str, Term] | None = None) -> Term:
@@ -35,8 +33,8 @@ def term_of(value: Scalar, meanings: Mapping[str, Term] | None = None) -> Term:
                 made[factor] = args[0]
             case "pow":
                 made[factor] = Apply("**", args)
-            case op if op in _COMPARISONS:
-                made[factor] = Apply(_COMPARISONS[op], (args[0], ZERO))
+            case op if op in INDICATORS:
+                made[factor] = Apply(INDICATORS[op], (args[0], ZERO))
             case op if factor.function or op == "if":
                 made[factor] = Apply(op, args)
             case _:
