@@ -10,7 +10,7 @@ import sympy
 from symrsv.core.decimals import decimal_text, measured_text
 from symrsv.core.floats import enclosure, rounded_float
 from symrsv.core.latex import width
-from symrsv.display.flows import Entry, entries
+from symrsv.display.flows import Entry, entries, has_errors
 from symrsv.display.formulas import Shown, shown
 from symrsv.display.scenes import (
     DIGITS,
@@ -85,7 +85,7 @@ def flow_scene(flow: "Flow") -> Scene:
         return Node([named(name), Words(change, 9, MUTED, 28)], SOURCE_FILL)
 
     links = [*map(link, outline.edges)]
-    kind = flow.stderr and flow.stderr.kind
+    kind = flow.stderr.kind if flow.stderr and has_errors(flow) else None
     notes = {
         "Sources with no path to the outcome are left out.": not outline.sources.keys() <= {*names},
         "?  not identified": bool(flow.unidentified),

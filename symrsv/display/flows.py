@@ -261,6 +261,11 @@ def _share(value: object, whole: arb | None) -> float | None:
     return float(number / whole) if abs(number / whole) < 1e15 else None
 
 
+def has_errors(flow: "Flow") -> bool:
+    errors = flow.stderr
+    return errors is not None and any([errors.total, *errors.edges.values(), *errors.nodes.values()])
+
+
 def _parameters(flow: "Flow") -> list[str]:
     return [symbol.name for symbol in flow.parameters] if flow.outline.parameters else []
 
@@ -289,5 +294,7 @@ def _notes(flow: "Flow") -> Iterator[str]:
         yield f"Parameters: {_listing(map(quote, parameters))}"
     unit = "samples" if flow.draws is None else "resamples"
     yield f"Method: {flow.method}" + (f", {flow.samples:,} {unit}" if flow.samples else "")
-    if flow.stderr:
+    if flow.stderr and flow.stderr.kind == "Monte Carlo" and not has_errors(flow):
+        yield "Standard errors: 0, since nothing was sampled"
+    elif flow.stderr:
         yield _ERRORS.get(flow.stderr.kind, f"Standard errors: {flow.stderr.kind}")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from symrsv.core.inputs import optional_module
-from symrsv.display.placement import Connection, Positions, Size, arcs, on_grid, spread, timetable
+from symrsv.display.placement import Connection, Positions, Size, arcs, on_grid, spread, timetable, winding
 from symrsv.errors import Error
 
 LABEL_PADDING = 7, 4
@@ -45,7 +45,9 @@ def lay_out(
     if places := timetable([*boxes], connections):
         centres = on_grid(places, boxes, connections, _FORWARD[direction or "LR"])
         if direction is None and np.ptp([x for x, _ in centres.values()]) > _PAGE_WIDTH:
-            centres = on_grid(places, boxes, connections, _FORWARD["TB"])
+            is_chain = len({track for _, track in places.values()}) == 1
+            places, way = (winding(places), "LR") if is_chain else (places, "TB")
+            centres = on_grid(places, boxes, connections, _FORWARD[way])
         return _at(centres, boxes, connections, shape)
     return _dot(boxes, connections, shape, direction) if direction else _best_dot(boxes, connections, shape)
 

@@ -23,6 +23,7 @@ _LABEL_PLACES = (0.5, 0.42, 0.58, 0.33, 0.67, 0.25, 0.75, 0.83)
 _LOOSENESS = 0.3915  # TikZ's distance to a control point, as a share of the chord
 _SAMPLES = np.linspace(0, 1, 101)[:, None]
 _BEZIER = np.hstack([(1 - _SAMPLES) ** (3 - k) * _SAMPLES**k * n for k, n in enumerate((1, 3, 3, 1))])
+_PERIODS_A_ROW = 6
 _CLEARANCE, _BARE_EDGE = 7, 34
 
 
@@ -100,6 +101,12 @@ def timetable(names: Sequence[str], connections: Sequence[Connection]) -> dict[s
             period += 1
         places[name] = (float(period), track)
     return places
+
+
+def winding(places: Mapping[str, tuple[float, int]]) -> dict[str, tuple[float, int]]:
+    """One long track as rows that run back and forth, so that neighbouring periods stay side by side."""
+    rows = {name: divmod(period, _PERIODS_A_ROW) for name, (period, _) in places.items()}
+    return {name: (_PERIODS_A_ROW - 1 - at if row % 2 else at, int(row)) for name, (row, at) in rows.items()}
 
 
 def on_grid(

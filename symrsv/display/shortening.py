@@ -156,7 +156,9 @@ def _most_worth_a_letter(formulas: list[sympy.Basic]) -> sympy.Basic | None:
         for part, times in uses.items()
         if times > 1 and _is_reciprocal(part)
     }
-    long = [part for part, size in sizes.items() if size >= _LONG_PART or isinstance(part, ExprWithLimits)]
+    # A letter in place of a whole value leaves nothing to read in its cell, so it must save more.
+    least = dict.fromkeys(sizes, _LONG_PART) | dict.fromkeys(formulas, 3 * _LONG_PART)
+    long = [part for part, size in sizes.items() if size >= least[part] or isinstance(part, ExprWithLimits)]
     return max(long, key=lambda part: sizes[part] * max(uses[part] - 1, 1), default=None)
 
 

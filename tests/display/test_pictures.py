@@ -220,3 +220,10 @@ def test_a_tex_file_gets_tikz(tmp_path):
 def test_bad_placing(keywords, message):
     with pytest.raises(sr.Error, match=message):
         triangle(1, 2).plot(**keywords)
+
+
+def test_a_long_chain_over_time_winds_down_the_page():
+    picture = sr.examples.load("growth").plot()
+    width, height = picture.get_size_inches()
+    assert 1 / 2 < width / height < 2
+    assert_legible(picture)
