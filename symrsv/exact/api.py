@@ -122,7 +122,7 @@ def _flow(question: Question, evaluator: Evaluator, solution: Solution, method: 
         known = write(parts.pop((), ZERO))
         if not parts:
             return known
-        return known + sympy.Function("noise_quantile")(write(next(iter(parts))[0][0].args[0]))
+        return known + sympy.Function("noise_quantile")(*map(write, next(iter(parts))[0][0].args))
 
     return Flow(
         outline,

@@ -6,9 +6,7 @@ from symrsv.core import floats
 from symrsv.core.budget import spend
 from symrsv.core.functions import find
 from symrsv.exact.algebra.expressions import Writer
-from symrsv.exact.algebra.polynomial import Atom, Monomial, Scalar, atoms_within, terms_of
-
-_TESTS = {"pos": ">", "nonneg": ">=", "zero": "=="}
+from symrsv.exact.algebra.polynomial import INDICATORS, Atom, Monomial, Scalar, atoms_within, terms_of
 
 
 class Balls:
@@ -28,7 +26,7 @@ class Balls:
 
     def _atom(self, factor: Atom, known: dict[Atom, arb]) -> arb:
         op = factor.op
-        if factor.slot is not None or not (op in ("base", "box", "pow", "if", *_TESTS) or find(op)):
+        if factor.slot is not None or not (op in ("base", "box", "pow", "if", *INDICATORS) or find(op)):
             return self._through_sympy(factor)
         args = [_sum(arg, known) for arg in factor.args]
         spend(3 + (ctx.prec / 300) ** 1.5)
@@ -39,8 +37,8 @@ class Balls:
         if op == "if":
             condition, then, otherwise = args
             return then if condition == 1 else otherwise if condition == 0 else then.union(otherwise)
-        if op in _TESTS:
-            return floats.compare(_TESTS[op], args[0], arb(0))
+        if op in INDICATORS:
+            return floats.compare(INDICATORS[op], args[0], arb(0))
         function = find(op)
         assert function is not None
         return function.ball(*args)

@@ -216,3 +216,10 @@ def test_a_game_ends_in_its_edges_values(seed):
         for player, value in game.values.items():
             assert value == flow[player]
             assert value == sum(worth * game.weight(player, chosen) for chosen, worth in game.worths.items())
+
+
+def test_an_unknown_quantile_shows_the_parameters_of_its_noise():
+    model = sr.Model("X: 0 -> 1; Y = X + s*Gamma(2, 1) + Beta(2, 3)")
+    flow = sr.rsv(model, functional=sr.Quantile(0.9))
+    assert flow.total == 1
+    assert [symbol.name for symbol in flow.before.free_symbols] == ["s"]

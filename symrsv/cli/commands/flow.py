@@ -1,4 +1,4 @@
-"""split the effect of a change over a model's edges"""
+"""Split the effect of a change over a model's edges."""
 
 import argparse
 import shlex
