@@ -59,6 +59,8 @@ class Answer:
     result: Result
     method: str
     notes: tuple[str, ...] = ()
+    after: float | None = None
+    """The foreground's outcome, if it is known better than as the background's plus the total."""
 
     def flow(self) -> Flow:
         outline, result = self.layout.outline, self.result
@@ -76,7 +78,7 @@ class Answer:
             nodes,
             total,
             before,
-            before + total,
+            before + total if self.after is None else self.after,
             self.method,
             stderr,
             result.samples,

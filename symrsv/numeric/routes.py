@@ -36,6 +36,8 @@ _QUICK_SECONDS, _DISCRETE_SECONDS = 0.3, 5
 _QUADRATURE_SHARE = 0.2
 """The share of an exact try that decimals get if they can hold integrals, which arrays do faster."""
 _PATIENT_SHARE, _INTERPOLATION_SHARE = 0.1, 0.6
+_CANCELLED = 0.01
+"""A sum that is this share of one of its terms has lost two digits."""
 
 
 class Routes:
@@ -61,9 +63,20 @@ class Routes:
             if exact := self.exact(layout, patience):
                 return exact
             if may_shrink and self.method == "auto" and isinstance(refusal, TooLarge | Overflow):
-                return self.shallow(layout, refusal)
+                return self.with_direct_after(self.shallow(layout, refusal))
             raise
-        return (self.exact(layout, patience) if answer.result.is_blurred else None) or answer
+        exact = self.exact(layout, patience) if answer.result.is_blurred else None
+        return exact or self.with_direct_after(answer)
+
+    def with_direct_after(self, answer: Answer) -> Answer:
+        """Evaluates the foreground where the total so nearly cancels the background that digits are lost."""
+        *_, total, before = answer.result.means
+        problem = self.question.problem
+        if problem.functional != "mean" or abs(before + total) >= _CANCELLED * abs(before):
+            return answer
+        if answer.after is not None or (worlds := Worlds(problem, self.source)).random_slots:
+            return answer
+        return replace(answer, after=worlds.ends(worlds.draw(self.rng, 1))[1].item())
 
     def exact(self, layout: Layout, seconds: float) -> Answer | None:
         """The exact flow as floats with certain digits, if it comes within so much work."""
@@ -81,7 +94,7 @@ class Routes:
                 edges = [held.edges[edge] for edge in layout.edges]
                 nodes = [held.nodes[node] for node in layout.nodes]
                 with Budget(share * seconds):
-                    numbers = list(map(as_float, [*edges, *nodes, held.total, held.before]))
+                    numbers = list(map(as_float, [*edges, *nodes, held.total, held.before, held.after]))
         except TooLarge:
             return None
         except (NoClosedForm, NotApplicable):
@@ -90,7 +103,8 @@ class Routes:
         if len(floats) < len(numbers):
             self.may_be_exact = False
             return None
-        return Answer(layout, Result(floats, [0.0] * len(floats), 0), flow.method)
+        after = floats.pop()
+        return Answer(layout, Result(floats, [0.0] * len(floats), 0), flow.method, after=after)
 
     def numerical(self, layout: Layout) -> Answer:
         check_clock()

@@ -90,3 +90,10 @@ def test_random_scales(seed, request):
 def test_overflow_is_an_error_of_ours():
     with pytest.raises(sr.UndefinedValue, match="overflows"):
         sr.estimate(sr.Model("Y = exp(1000*X)"), *UNIT)
+
+
+@pytest.mark.parametrize("method", ["auto", "tree", "interpolation"])
+@pytest.mark.parametrize("rate", [35, 50])
+def test_an_outcome_that_all_but_vanishes_keeps_its_digits(method, rate):
+    flow = sr.estimate(sr.Model(f"X: 0 -> 1; Y = exp(-{rate}*X)"), method=method, seed=0)
+    assert flow.after == pytest.approx(math.exp(-rate), rel=1e-12, abs=0)
