@@ -157,6 +157,11 @@ def test_under_an_integral():
     assert float(flow.subs(values)["X", "M"]) < 0
 
 
+def test_integrals_that_are_tiny_at_a_point_tried():
+    model = sr.Model("X: 0 -> 1; M = a*X + Normal(0, s); Y = sigmoid(c*X + b*M)")
+    assert sr.prove(sr.rsv(model)["X", "M"] > 0, model, assume="a > 0, b > 0")
+
+
 def test_a_valid_model_is_assumed():
     model = sr.Model("M = Bernoulli(p); T = Exponential(r); K = Categorical(u, v, 1 - u - v); Y = X*M*T*K")
     r, u, v = sympy.symbols("r u v")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import NamedTuple
 
 import sympy
 from sympy.core.assumptions import check_assumptions
@@ -38,8 +39,18 @@ from symrsv.exact.algebra.reading import Reader
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.algebra.symbols import Known, label
 
-# An integral or a sum of numbers, known by the interval in which it lies.
-register("enclosed", Kind(bounds=lambda factor, _: factor.tag[1], write=lambda factor, _: factor.tag[0]))
+
+class _Enclosed(NamedTuple):
+    """An integral or a sum of numbers, known by the interval in which it lies."""
+
+    expression: sympy.Expr
+    interval: intervals.Interval
+
+    def __str__(self) -> str:
+        return type(self.expression).__name__  # an atom is ordered by this, and the ends may be very long
+
+
+register("enclosed", Kind(bounds=lambda a, _: a.tag.interval, write=lambda a, _: a.tag.expression))
 
 
 def symbols_of(expr: sympy.Basic) -> set[sympy.Symbol]:
@@ -188,4 +199,4 @@ class _AtPoint(Reader):
         if number is None:
             raise Unclear
         with working_precision(BITS):
-            return atom("enclosed", tag=(concrete, intervals.enclosure(number))).value
+            return atom("enclosed", tag=_Enclosed(concrete, intervals.enclosure(number))).value
