@@ -29,6 +29,11 @@ def pictures():
     yield "open-path", STROKE, {"positions": STROKE_PLACES, "highlight": path}
     yield "front-door", sr.Diagram("X -> M -> Y; X <-> Y"), {"positions": ROW}
     yield "instrument", sr.Diagram("Z -> X -> Y; X <-> Y"), {}
+    yield "interaction", sr.rsv(sr.Model("X: 0 -> 1; M = a*X; Y = c*X + b*M + d*X*M")), {}
+    yield "maximum", sr.rsv(sr.Model("X: 0 -> 1; M = X; Y = max(X, M)")), {}
+    growth = "Y[t] = K[t]**0.3 for t in 0..3; K[t] = 0.9*K[t-1] + s*Y[t-1] for t in 1..3"
+    yield "growth", sr.Model("s: 0.2 -> 0.3; K[0] = 1; " + growth), {}
+    yield "fairness", sr.estimate(sr.examples.load("fairness"), tolerance=1e-4, seed=0), {}
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ def add_graph_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_graph(arguments: argparse.Namespace) -> Graph:
     from symrsv.formats.graphs.reading import read_graph
-    from symrsv.graphs.kinds import PAG, Diagram
+    from symrsv.graphs.ancestral import PAG
+    from symrsv.graphs.kinds import Diagram
     from symrsv.graphs.listing import edge_text
 
     graph = read_graph(arguments.graph, arguments.kind, arguments.coding)

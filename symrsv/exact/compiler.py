@@ -10,8 +10,8 @@ from typing import Any
 
 from flint import fmpq
 
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.distributions import DISTRIBUTIONS
-from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import Definition, definition
 from symrsv.core.terms import (
     ONE,

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from flint import fmpq, fmpz
 
-from symrsv.core.domains import RELATIONS
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.names import member_name
 from symrsv.core.terms import (
     BRANCHING,

@@ -11,24 +11,13 @@ from symrsv.core.deferred import Deferred, unwritten, written, written_when_read
 from symrsv.core.floats import as_float
 from symrsv.core.formulas import Unevaluated, free_symbols
 from symrsv.core.inputs import FilePath
-from symrsv.model.edge_values import Z_95, EdgeValues, Intervals, StandardErrors, Value, normal_interval
+from symrsv.model.edge_values import EdgeValues, Intervals, StandardErrors, Value, normal_interval
 from symrsv.model.problem import Edge
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from symrsv.display.figures import Picture
-
-__all__ = [
-    "Z_95",
-    "EdgeValues",
-    "Flow",
-    "Intervals",
-    "StandardErrors",
-    "Unwritten",
-    "Value",
-    "normal_interval",
-]
 
 
 class Unwritten(NamedTuple):

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 from flint import fmpq
 
-from symrsv.core.domains import RELATIONS
+from symrsv.core.comparisons import RELATIONS
 from symrsv.errors import TooLarge
 from symrsv.numeric.noise import Array, scalar
 

@@ -20,8 +20,8 @@ import numpy as np
 from flint import fmpq
 
 from symrsv.core.budget import check_clock
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.distributions import DISTRIBUTIONS
-from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import NOT_NEGATIVE, POSITIVE, REALS, Definition, definition, find
 from symrsv.core.terms import (
     ONE,

@@ -2,7 +2,8 @@
 
 import sympy
 
-from symrsv.model.flow import Flow, StandardErrors
+from symrsv.model.edge_values import StandardErrors
+from symrsv.model.flow import Flow
 from symrsv.model.question import Outline
 
 ODD_NAMES = ["R&D <b> 50%", "a_b $x$", "=1+1", "@SUM(A1)", "*{#}\\x^~", '[a], "b"', "α--β", "<script>é"]

@@ -16,7 +16,7 @@ from symrsv.core.decimals import decimal_text
 from symrsv.display.formulas import value_text
 from symrsv.display.shortening import SIZE, abbreviate
 from symrsv.display.table import render
-from symrsv.model.flow import Intervals
+from symrsv.model.edge_values import Intervals
 from tests.display.flows import a, b, c, d, triangle
 from tests.display.test_flows import cells
 from tests.display.test_formats import FORMULAS

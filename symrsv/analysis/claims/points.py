@@ -12,7 +12,8 @@ from symrsv.core.precision import working_precision
 from symrsv.core.terms import ONE, Term, apply
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.calls import call
-from symrsv.exact.algebra.polynomial import PARAMETRIC, Atom, Poly, Scalar, atoms_within, factors_in, total
+from symrsv.exact.algebra.kinds import PARAMETRIC
+from symrsv.exact.algebra.polynomial import Atom, Poly, Scalar, atoms_within, factors_in, total
 from symrsv.exact.algebra.rewriting import rebuild, with_atoms
 from symrsv.exact.algebra.signs import signs
 

@@ -7,7 +7,8 @@ from math import floor, log10
 from symrsv.core.names import quote
 from symrsv.core.table import Table, Tabular
 from symrsv.model.captions import change_text, listed_edges, title
-from symrsv.model.flow import Flow, Value
+from symrsv.model.edge_values import Value
+from symrsv.model.flow import Flow
 from symrsv.model.problem import Edge
 
 

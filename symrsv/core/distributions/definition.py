@@ -16,10 +16,10 @@ import sympy
 from flint import fmpq
 from sympy import Expr
 
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.rules import Rule
 from symrsv.core.distributions.standard import Level, Standard
-from symrsv.core.domains import RELATIONS
 from symrsv.core.terms import ONE, Term
 
 if TYPE_CHECKING:

@@ -9,11 +9,10 @@ from flint import fmpq
 from symrsv.core.terms import ONE, ZERO
 from symrsv.errors import NoClosedForm
 from symrsv.exact.algebra.functions import probit, sqrt
-from symrsv.exact.algebra.kinds import Kind, register
+from symrsv.exact.algebra.kinds import PARAMETRIC, Kind, register
 from symrsv.exact.algebra.logic import choose, equal, indicator
 from symrsv.exact.algebra.monotone import as_monotone
 from symrsv.exact.algebra.polynomial import (
-    PARAMETRIC,
     Scalar,
     as_atom,
     atom,

@@ -7,9 +7,9 @@ import numpy as np
 import sympy
 from scipy import special
 
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.distributions import STANDARDS
 from symrsv.core.distributions.kernels import Array
-from symrsv.core.domains import RELATIONS
 from symrsv.core.functions import Definition
 from symrsv.core.functions.logistic import sigmoid
 from symrsv.core.functions.normal import phi

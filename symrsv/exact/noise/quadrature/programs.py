@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 import sympy
 from flint import arb, ctx
 
-from symrsv.core.domains import RELATIONS
+from symrsv.core.comparisons import RELATIONS
 from symrsv.core.floats import NotANumber, ball, power
 from symrsv.core.functions import Definition, of_class
 from symrsv.core.functions.base import Array
