@@ -1,12 +1,12 @@
 """Terms as functions on scalars, which check that every step is defined."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
 from math import prod
 from operator import itemgetter
-from typing import Any
+from typing import cast
 
 from flint import fmpq
 
@@ -46,8 +46,8 @@ from symrsv.exact.algebra.rewriting import substitute
 from symrsv.exact.algebra.symbols import Known, label, parameter, undefined_call
 from symrsv.exact.noise.law import Law
 
-Value = Any
-"""A scalar, or for a vector node a tuple of them."""
+Value = Scalar
+"""A node's value. A vector node's is a tuple in its place, which `packed` makes and `unpacked` opens."""
 Inputs = Mapping[str, Value]
 Function = Callable[[Inputs], Value]
 
@@ -58,6 +58,14 @@ BAD_POWER = "the power is not a finite real number"
 
 class Undefined(Exception):
     """A step is undefined. The argument says why; whoever knows the world words the error."""
+
+
+def packed(members: Iterable[Scalar]) -> Value:
+    return cast(Value, tuple(members))
+
+
+def unpacked(vector: Value) -> tuple[Scalar, ...]:
+    return cast("tuple[Scalar, ...]", vector)
 
 
 def bad_power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -94,8 +102,8 @@ class Compiler:
                 return lambda inputs: term
             case Name(name, None):
                 return itemgetter(name)
-            case Name(name, member):
-                return lambda inputs: inputs[name][member]
+            case Name(name, int(member)):
+                return lambda inputs: unpacked(inputs[name])[member]
             case Apply("+", args):
                 return self._sum(args)
             case Apply(op, args):
@@ -130,7 +138,7 @@ class Compiler:
 
     def _operation(self, op: str, parts: list[Function]) -> Function:
         if op == "*":
-            return lambda inputs: prod([part(inputs) for part in parts])
+            return lambda inputs: prod([part(inputs) for part in parts], start=ONE)
         if op == "neg":
             return lambda inputs: -parts[0](inputs)
         if op == "not":
@@ -214,8 +222,8 @@ class Compiler:
         parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
         distribution = DISTRIBUTIONS[term.distribution]
         rules = self.checks(distribution.rules(*map(Name, parts)))
-        if all(type(arg) is fmpq for arg in term.args):  # as in Normal(0, 1), which one check settles
-            numbers = dict(zip(parts, term.args, strict=True))
+        numbers = {place: arg for place, arg in zip(parts, term.args, strict=True) if type(arg) is fmpq}
+        if len(numbers) == len(parts):  # as in Normal(0, 1), which one check settles
             rules = [(test, rule) for test, rule in rules if test(numbers) != ONE]
 
         def draw(inputs: Inputs) -> Scalar:
@@ -288,9 +296,9 @@ def _compare(relations: list[str], values: list[Scalar]) -> Scalar:
 def _vector(members: list[Function], node: str) -> Function:
     def vector(inputs: Inputs) -> Value:
         entries: list[Scalar] = []
-        scope = {**inputs, node: entries}
+        scope = {**inputs, node: cast(Value, entries)}  # a member may use those before it
         for member in members:
             entries.append(member(scope))
-        return tuple(entries)
+        return packed(entries)
 
     return vector

@@ -173,12 +173,9 @@ class Prover(ProofSearch):
             # The constant may be what symmetry left of an integral, as 1/2 is of a sigmoid of normal noise.
             # It is then matched by one integrand together with its mirror image.
             for body in [first, *bodies] if rest and is_gaussian else ():
-                mirrored = body + _turned(body, variables) + rest * density * 2
-                remaining = first + total(bodies) - body
-                yield (
-                    of_sum([self._integrated(mirrored), self._integrated(remaining), self.signs(others)]),
-                    (),
-                )
+                mirrored = self._integrated(body + _turned(body, variables) + rest * density * 2)
+                remaining = self._integrated(first + total(bodies) - body)
+                yield of_sum([mirrored, remaining, self.signs(others)]), ()
 
         return self._first_of(attempts())
 

@@ -14,7 +14,7 @@ from symrsv.core.terms import ONE, ZERO, Apply, Name, Term, apply, names
 from symrsv.errors import NotApplicable
 from symrsv.exact.algebra.kinds import VARIABLE
 from symrsv.exact.algebra.polynomial import Poly, Scalar, atom, checked, is_random, split, total
-from symrsv.exact.compiler import Value
+from symrsv.exact.compiler import Value, packed
 from symrsv.exact.degree import USE_AUTO, require
 from symrsv.exact.evaluator import Evaluator
 from symrsv.exact.methods import Solution
@@ -97,7 +97,7 @@ class LinearSystem:
 
         def value_of(name: str) -> Value:
             if name in problem.members and name in problem.parents:
-                return tuple(
+                return packed(
                     atom("variable", tag=(name, at)).value for at in range(len(problem.members[name]))
                 )
             if name in problem.parents:

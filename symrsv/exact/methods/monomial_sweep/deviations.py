@@ -28,7 +28,7 @@ from symrsv.exact.algebra.polynomial import (
     split,
     total,
 )
-from symrsv.exact.compiler import Function, Value
+from symrsv.exact.compiler import Function, Value, packed, unpacked
 from symrsv.exact.evaluator import Evaluator
 from symrsv.model.problem import ROOT, Problem
 
@@ -79,10 +79,10 @@ class Deviations:
             with evaluator.explaining():
                 value = function(inputs)
             if node in problem.parents:
-                entries = value if node in problem.members else (value,)
+                entries = unpacked(value) if node in problem.members else (value,)
                 slots = self._own_slots(node, entries, evaluator.compile.first_slot)
                 rewritten = tuple(self._rewrite(node, entry, slots) for entry in entries)
-                value = rewritten if node in problem.members else rewritten[0]
+                value = packed(rewritten) if node in problem.members else rewritten[0]
             values[node] = value
         self.outcome = self._monomials(values[problem.outcome], ROOT, 0)
         """The outcome in its own variables."""

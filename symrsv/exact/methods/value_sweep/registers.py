@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from flint import fmpq
 
@@ -70,7 +70,8 @@ class Pairs:
     __slots__ = ("background", "inactive", "lists", "numbers")
 
     def __init__(self, machine: Machine, background: Value | None) -> None:
-        self.background, self.lists = background, (machine.background, machine.current, machine.inactive)
+        self.background = cast(Value, background)  # a None is passed along, and never evaluated
+        self.lists = machine.background, machine.current, machine.inactive
         self.numbers: dict[object, int] = {}
         self.inactive: int | None = None
         if background is not None:
