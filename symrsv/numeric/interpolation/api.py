@@ -8,6 +8,7 @@ from math import inf
 import numpy as np
 
 from symrsv.core.budget import STEPS_PER_SECOND, Budget, foresee, working_on
+from symrsv.core.threads import one_blas_thread
 from symrsv.errors import NotApplicable, TooLarge
 from symrsv.model.problem import Edge, Problem
 from symrsv.numeric.interpolation import formula, sweep
@@ -57,7 +58,7 @@ def interpolate(
     """
     task = Task(problem, source, wanted)
     terms = _terms(task, tolerance, seconds, insist)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), one_blas_thread():
         try:
             found = _refined(task, terms, tolerance)
         except Undefined as undefined:
