@@ -5,7 +5,7 @@ goes back and forth between the two then fights for the cores, and can take five
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 
@@ -13,21 +13,17 @@ import scipy.linalg  # noqa: F401  (a controller knows only the libraries that w
 from threadpoolctl import ThreadpoolController
 
 _controller = cache(ThreadpoolController)
-_lock, _limit, _users = Lock(), ExitStack(), 0
+_owner = Lock()
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last thread to leave its block puts the old one back."""
-    global _users
-    with _lock:
-        if not _users:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
+    """The limit is mostly the whole process's, so one thread at a time sets it and puts the old one back."""
+    if not _owner.acquire(blocking=False):
         yield
+        return
+    try:
+        with _controller().limit(limits=1, user_api="blas"):
+            yield
     finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+        _owner.release()

@@ -86,6 +86,7 @@ class Compiler:
         self.rewritten: dict[str, Scalar] = {}
         """Parameters that are written in other atoms, as g is in (1 + g) - 1."""
         self.harmless: set[tuple[Scalar, ...]] = set()
+        self._rules: dict[tuple[str, int], list[tuple[Function, str]]] = {}
 
     def __call__(self, term: Term, node: str = "") -> Function:
         """The function of ``node``'s equation."""
@@ -219,12 +220,13 @@ class Compiler:
         return [(self.compile(test), rule) for test, rule in rules]
 
     def _draw(self, term: Draw) -> Function:
+        distribution, slot = DISTRIBUTIONS[term.distribution], self.first_slot + term.slot
+        rules = self._rules_of(term.distribution, len(term.args))
+        numbers = {str(place): arg for place, arg in enumerate(term.args) if type(arg) is fmpq}
+        if len(numbers) == len(term.args) and all(test(numbers) == ONE for test, _ in rules):
+            # As in Normal(0, 1), which one check settles.
+            return lambda inputs: self.law.draw(term.distribution, [*numbers.values()], slot)
         parts = {str(place): self.compile(arg) for place, arg in enumerate(term.args)}
-        distribution = DISTRIBUTIONS[term.distribution]
-        rules = self.checks(distribution.rules(*map(Name, parts)))
-        numbers = {place: arg for place, arg in zip(parts, term.args, strict=True) if type(arg) is fmpq}
-        if len(numbers) == len(parts):  # as in Normal(0, 1), which one check settles
-            rules = [(test, rule) for test, rule in rules if test(numbers) != ONE]
 
         def draw(inputs: Inputs) -> Scalar:
             args = {place: part(inputs) for place, part in parts.items()}
@@ -238,9 +240,16 @@ class Compiler:
                     valid = reached  # which implies it, and cancels against the branch's own condition
                 stand_ins = distribution.stand_ins(len(args))
                 args = {k: choose(valid, args[k], other) for k, other in zip(args, stand_ins, strict=True)}
-            return self.law.draw(term.distribution, list(args.values()), self.first_slot + term.slot)
+            return self.law.draw(term.distribution, list(args.values()), slot)
 
         return draw
+
+    def _rules_of(self, name: str, arity: int) -> list[tuple[Function, str]]:
+        """The checks of a distribution's arguments, which go by their places."""
+        if (name, arity) not in self._rules:
+            places = [Name(str(place)) for place in range(arity)]
+            self._rules[name, arity] = self.checks(DISTRIBUTIONS[name].rules(*places))
+        return self._rules[name, arity]
 
     def forbid(self, fault: Scalar, reason: str) -> None:
         """Raise if the noise can make ``fault`` certain here. Parameters are taken to be valid."""
