@@ -1,8 +1,10 @@
 """Each call runs on a small input, a large one, and one ten times as large; the size is in the stated unit.
 Calls are timed in CPU time, without building their input. Commands are timed on the clock in a new process,
-as the best of three, and are also given as a ratio to ``python -c "import sympy"``.
+as the best of three, and are also given as a ratio to ``python -c "import sympy"``. They use compiled
+bytecode, as an installed package does.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -140,10 +142,12 @@ def time_call(call):
 
 
 def time_command(*arguments):
-    times = []
+    times, environment = [], os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     for _ in range(3):
         start = time.perf_counter()
-        subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+        subprocess.run(
+            [sys.executable, *map(str, arguments)], check=True, capture_output=True, env=environment
+        )
         times.append(time.perf_counter() - start)
     return min(times)
 
