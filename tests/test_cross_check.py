@@ -35,11 +35,13 @@ DISCRETE = [
     "Poisson(Gamma(2, 1/2) + (L > 0))", "Bernoulli(Uniform(0, 1/2) + (L > 0)/2)",
     "(Binomial(2, V) if 0 <= V <= 1 else K) + (L > 0)",
     "Categorical(1/4, Phi(V)/2, 3/4 - Phi(V)/2) + (L > 0)", "Bernoulli(max(0, min(1, L)))",
-    "(-1 < F + D < 1)",
+    "(-1 < F + D < 1)", "(max(F + D, N) > C)", "(C*min(D, N, L) <= P)",
+    "(exp((F + Normal(0, S))/4) > C*LogNormal(0, 1/2))", "(Exponential(S)**2 < (1 + (L > 0))*Gamma(S, 1)**2)",
+    "(log(Exponential(S)) > log(Gamma(2, 1)) + C) + (L > 0)",
 ]  # fmt: skip
 MIXED = [
     "(F)*N", "F + N", "F + P*N", "max(F + N, 0)", "abs(F + N)", "min(N, F)", "(N if L > 0 else N)",
-    "(F + N if K else C)", "(F + N)**2/4", "max(N, N) + F",
+    "(F + N if K else C)", "(F + N)**2/4", "max(N, N) + F", "(C/2)**Poisson(S + (L > 0))",
 ]  # fmt: skip
 PARTS = {
     "C": ["1", "2", "(-1)", "(1/2)", "(-3/2)", "1", "a", "b"],

@@ -227,4 +227,42 @@ CASES = {
     "elasticity": ("X: x -> 1.1*x; Y = b*log(X)", "total", "b*log(11/10)"),
     "guarded coin": ("Y = X*Bernoulli(p) if p <= 1 else p*X", "total", "p"),
     "vaccine": ("v: v0 -> v1; Y = R*(1 - e*v)*(1 - m)", "total", "R*e*(1 - m)*(v0 - v1)"),
+    # Several draws against each other.
+    "choice among three": (
+        "A = a*X + Gumbel(0, s); B = b + Gumbel(0, s); C = c + Gumbel(0, s); Y = C > max(A, B)",
+        "after",
+        "exp(c/s)/(exp(a/s) + exp(b/s) + exp(c/s))",
+    ),
+    "first of three risks": (
+        "A = Exponential(a*exp(k*X)); B = Exponential(b); C = Exponential(c); Y = A < min(B, C)",
+        "after",
+        "a*exp(k)/(a*exp(k) + b + c)",
+    ),
+    "Weibull risks": (
+        "A = Weibull(k, exp(b*X)); B = Weibull(k, c); Y = A < B",
+        "after",
+        "c**k/(c**k + exp(b*k))",
+    ),
+    "greatest of three normals": (
+        "A = a*X + Normal(0, s); B = Normal(0, s); C = Normal(0, 1); Y = max(A, B, C) <= c",
+        "after",
+        "Phi(c)*Phi(c/s)*Phi((c - a)/s)",
+    ),
+    "series of unlike parts": (
+        "assume t > 0; A = Weibull(k, exp(a*X)); B = Exponential(b); Y = min(A, B) > t",
+        "after",
+        "exp(-b*t - t**k*exp(-a*k))",
+    ),
+    "one lognormal above another": (
+        "A = LogNormal(m*X, s); B = LogNormal(0, t); Y = A > B",
+        "after",
+        "Phi(m/sqrt(s**2 + t**2))",
+    ),
+    "exchange option": (
+        "A = LogNormal(m*X, s); B = LogNormal(0, t); Y = max(A - B, 0)",
+        "after",
+        "exp(m + s**2/2)*Phi((m + s**2)/sqrt(s**2 + t**2)) - exp(t**2/2)*Phi((m - t**2)/sqrt(s**2 + t**2))",
+    ),
+    "exponential dose-response": ("N = Poisson(d*X); Y = 1 - (1 - r)**N", "after", "1 - exp(-d*r)"),
+    "no contact infects": ("N = Poisson(c*X); Y = Binomial(N, p) == 0", "after", "exp(-c*p)"),
 }

@@ -1,20 +1,27 @@
 """The same value in other atoms, which are shorter to write but would spoil the algebra's one form."""
 
 from collections.abc import Iterator
+from itertools import starmap
+from math import prod
 
 from flint import fmpq
 
+from symrsv.core.functions.logistic import SIGMOID
 from symrsv.core.terms import ZERO
-from symrsv.exact.algebra.factoring import primitive
-from symrsv.exact.algebra.functions import log
+from symrsv.exact.algebra.factoring import lowest_terms, primitive
+from symrsv.exact.algebra.functions import exp, log
+from symrsv.exact.algebra.functions import power as raised
+from symrsv.exact.algebra.grouping import unrelated_parts
 from symrsv.exact.algebra.layout import Layout, is_bracket
 from symrsv.exact.algebra.polynomial import (
     Atom,
+    Exponent,
     Poly,
     Scalar,
     atom,
     factors_in,
     is_constant,
+    monomial_value,
     product_of,
     split,
     terms_of,
@@ -57,6 +64,41 @@ def with_logs_apart(value: Scalar) -> Scalar:
         factor for factor, degree in _natural_degrees(value).items() if factor.op == "log" and degree == 1
     ]
     return with_atoms(value, {factor: apart(factor.args[0]) for factor in logs}) if len(logs) > 1 else value
+
+
+def with_simple_fractions(value: Scalar, layout: Layout) -> Scalar:
+    """With 1/(m·(1 + m/r)) as r/(m·(r + m)), unless the user wrote that fraction within a fraction."""
+
+    def is_compound(factor: Atom, power: Exponent) -> bool:
+        return (
+            factor.op == "base"
+            and type(power) is int
+            and any(inner < 0 and f.op != "exp" for f, inner in factors_in(factor.args[0]))
+            and not layout.spelling.as_written(factor.args[0])
+        )
+
+    if not any(starmap(is_compound, factors_in(value))):
+        return value
+    parts = []
+    for monomial, number in terms_of(value).items():
+        term = monomial_value(monomial) * number
+        parts.append(_in_lowest_terms(term) if any(starmap(is_compound, monomial)) else term)
+    return total(parts)
+
+
+def with_odds(value: Scalar) -> Scalar:
+    """With sigmoid(a - log(S)) as exp(a)/(exp(a) + S), which is how a choice among several is written."""
+    calls = [factor for factor, degree in _natural_degrees(value).items() if factor.function is SIGMOID]
+    if not any(inner.op == "log" for factor in calls for inner, _ in factors_in(factor.args[0])):
+        return value
+    fractions = {factor: raised(1 + exp(-factor.args[0]), -1) for factor in calls}
+    parts = [with_atoms(part, fractions) for part in unrelated_parts(value)]
+    return total(map(_in_lowest_terms, parts)) + terms_of(value).get((), ZERO)
+
+
+def _in_lowest_terms(value: Scalar) -> Scalar:
+    fraction = lowest_terms(value)
+    return prod(starmap(raised, fraction[1].items()), start=fraction[0]) if fraction else value
 
 
 def _natural_degrees(value: Scalar) -> dict[Atom, int]:

@@ -93,7 +93,11 @@ def lowest_terms(value: Scalar, tries_harder: bool = False) -> Factors | None:
     for base, times in denominators:
         below, parts = factors(base)
         ((monomial, coefficient),) = terms_of(below).items()
-        term = term * product_of((f, -power * times) for f, power in monomial) * coefficient**-times
+        # A sum that the divisor divides by is multiplied in as a factor, so that it can cancel.
+        inner = {f for f, power in monomial if f.op == "base" and type(power) is int and power < 0}
+        denominators += [(f.args[0], int(power) * times) for f, power in monomial if f in inner]
+        term = term * product_of((f, -power * times) for f, power in monomial if f not in inner)
+        term = term * coefficient**-times
         for part, power in parts.items():
             sums[part] = sums.get(part, 0) - power * times
     return term, {part: times for part, times in sums.items() if times and term}

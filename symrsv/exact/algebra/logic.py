@@ -12,7 +12,7 @@ from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.factoring import cancelled, factors
 from symrsv.exact.algebra.functions import LAWS, is_negated, law_of, positive_factor
 from symrsv.exact.algebra.kinds import LABELLED, PARTIAL, VARIABLE, Kind, register
-from symrsv.exact.algebra.monotone import as_monotone
+from symrsv.exact.algebra.monotone import as_monotone, compared_inside
 from symrsv.exact.algebra.polynomial import (
     Exponent,
     Monomial,
@@ -55,6 +55,8 @@ def indicator(kind: str, value: Scalar) -> Scalar:
         return choose(only.value, indicator(kind, total(value.terms.values())), indicator(kind, off))
     if is_random(value) and (rest := positive_factor(value)[1]) is not value:
         return indicator(kind, rest)
+    if is_random(value) and (inside := compared_inside(value)) is not None:
+        return indicator(kind, inside)
     if is_random(value) and (form := as_monotone(value)):
         direction = signs(form.scale)
         if direction in ({1}, {-1}) and (root := form.root()) is not None:
@@ -80,7 +82,7 @@ def _by_factors(kind: str, value: Poly) -> Scalar | None:
     rest: list[Scalar] = []
     is_simpler = False
     for part, power in parts:
-        possible = signs(part) if len(parts) > 1 else set()
+        possible = signs(part) - ({0} if power < 0 else set()) if len(parts) > 1 else set()
         if possible == {1} or (possible == {-1} and type(power) is int):
             number, is_simpler = -number if possible == {-1} and int(power) % 2 else number, True
         elif type(power) is not int or power < 0:

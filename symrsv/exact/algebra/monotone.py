@@ -11,7 +11,16 @@ from symrsv.core.functions import Definition, defined
 from symrsv.core.functions.elementary import EXP
 from symrsv.core.terms import ONE, ZERO
 from symrsv.exact.algebra import functions as f
-from symrsv.exact.algebra.polynomial import Monomial, Poly, Scalar, is_noisy, is_random, split, total
+from symrsv.exact.algebra.polynomial import (
+    Monomial,
+    Poly,
+    Scalar,
+    is_noisy,
+    is_random,
+    monomial_value,
+    split,
+    total,
+)
 from symrsv.exact.algebra.signs import signs
 
 Function = Callable[[Scalar], Scalar]
@@ -60,6 +69,34 @@ def as_monotone(value: Scalar) -> Monotone | None:
             )
             return Monotone(shift, scale, inner * sign, function, inverse, ZERO)
     return _as_odd_power(value, parts)
+
+
+def compared_inside(value: Scalar) -> Scalar | None:
+    """Something simpler with the same sign, for two random terms under one increasing function.
+
+    So exp(u) > 2·exp(v) becomes exp(u - v) > 2, and log(u) > log(v) + 2 becomes u > exp(2)·v.
+    """
+    parts = split(value, is_noisy)
+    shift = parts.pop((), ZERO)
+    if len(parts) != 2:
+        return None
+    (left, a), (right, b) = sorted(parts.items(), key=lambda item: [(x.order, p) for x, p in item[0]])
+    if all(factor.function is EXP for factor, _ in left + right):
+        if len(signs(a)) > 1:  # the exponential is to keep the weight whose sign is known
+            (left, a), (right, b) = (right, b), (left, a)
+        return None if shift else a * monomial_value(left) * f.inverse(monomial_value(right)) + b
+    (u, p), (v, q) = left[0], right[0]
+    if len(left + right) > 2 or p != q or (p == 1) != (u.op == v.op == "log"):
+        return None
+    if (direction := signs(a)) not in ({1}, {-1}):
+        return None
+    (side,) = direction
+    if p == 1:
+        return None if a + b else (u.args[0] * f.exp(shift * f.inverse(a)) - v.args[0]) * side
+    are_positive = all(factor.op != "base" and signs(factor.value) == {1} for factor in (u, v))
+    if shift or p < 0 or signs(b) != {-side} or not are_positive:
+        return None
+    return (u.value * f.power(a * side, ONE / p) - v.value * f.power(-b * side, ONE / p)) * side
 
 
 def _as_call(shift: Scalar, scale: Scalar, function: Definition, argument: Scalar) -> Monotone:

@@ -15,7 +15,14 @@ from flint import fmpq
 from symrsv.core.budget import current_budget, spend
 from symrsv.core.functions.elementary import EXP, LOG
 from symrsv.core.terms import ONE, ZERO
-from symrsv.exact.algebra.disguises import as_brackets, in_known_sums, with_best_signs, with_logs_apart
+from symrsv.exact.algebra.disguises import (
+    as_brackets,
+    in_known_sums,
+    with_best_signs,
+    with_logs_apart,
+    with_odds,
+    with_simple_fractions,
+)
 from symrsv.exact.algebra.factoring import MOST_TERMS, Factors, factors, lowest_terms, primitive
 from symrsv.exact.algebra.forms import Form, joined, shortest_of
 from symrsv.exact.algebra.grouping import (
@@ -70,6 +77,13 @@ class Shortener:
         if len(terms_of(value)) <= MOST_TERMS and any(factor.function is LOG for factor in atoms):
             for split in with_logs_apart, split_logarithms:
                 value = min(value, split(value), key=self.layout.rough_length)
+        spellings = [value]
+        if len(terms_of(value)) <= _MOST_NESTED:
+            spellings += [with_simple_fractions(value, self.layout), with_odds(value)]
+        return shortest_of(map(self._searched, dict.fromkeys(spellings)))
+
+    def _searched(self, value: Scalar) -> Form:
+        atoms = [factor for factor, _ in factors_in(value)]
         if type(value) is not Poly:
             return self.layout.plain(value)
         # Switches stay multiplied out, so that `coeff` finds each.

@@ -14,6 +14,7 @@ from symrsv.exact.algebra.polynomial import (
     Monomial,
     Poly,
     Scalar,
+    as_atom,
     factors_in,
     is_noisy,
     is_random,
@@ -28,6 +29,29 @@ from symrsv.exact.noise.formulas import formula_pair
 from symrsv.exact.noise.moments import infinite_part
 
 _CORNERS = ("abs", "sign", "min", "max", "if")
+
+
+def split_threshold_on_extreme(value: Scalar, within: Sequence[Atom]) -> Scalar | None:
+    """The value with max(a, b) <= t as (a <= t)·(b <= t), or likewise with min. None if it has no such test.
+
+    Asking first which of a and b is greater would tie their draws together.
+    """
+    extremes = {inner for inner in within if inner.op in ("min", "max")}
+    for test in within if extremes else ():
+        if test.op not in ("pos", "nonneg"):
+            continue
+        parts = split(test.args[0], extremes.__contains__)
+        shift = parts.pop((), ZERO)
+        if len(parts) != 1 or not (corner := as_atom(monomial_value(next(iter(parts))))):
+            continue
+        if signs(slope := next(iter(parts.values()))) not in ({1}, {-1}):
+            continue
+        first = next(arg for arg in corner.args if any(inner in within for inner, _ in factors_in(arg)))
+        others = extreme(corner.op, *(arg for arg in corner.args if arg is not first))
+        a, b = (indicator(test.op, slope * side + shift) for side in (first, others))
+        needs_both = (corner.op == "min") == (signs(slope) == {1})
+        return substitute([value], {test: a * b if needs_both else a + b - a * b})[0]
+    return None
 
 
 def split_at_corner(value: Scalar, within: Sequence[Atom]) -> Scalar | None:

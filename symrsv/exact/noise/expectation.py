@@ -38,6 +38,7 @@ from symrsv.exact.noise.cases import (
     split_at_range,
     split_logarithm,
     split_quadratic,
+    split_threshold_on_extreme,
     without_double_exponential,
     without_square,
 )
@@ -160,7 +161,7 @@ class Expectation:
                 parts.append(rest * mean)
             return total(parts)
 
-        for rewrite in split_at_corner, split_logarithm, split_quadratic:
+        for rewrite in split_threshold_on_extreme, split_at_corner, split_logarithm, split_quadratic:
             if (simpler := rewrite(value, within)) is not None:
                 return mean_of(simpler)
         if (branches := split_at_range(value, within)) is not None:

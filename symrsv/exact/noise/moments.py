@@ -23,14 +23,17 @@ from symrsv.exact.algebra.polynomial import (
     Scalar,
     as_atom,
     atom,
+    atoms_within,
+    is_constant,
     is_random,
     monomial_value,
     rational,
+    split,
     total,
 )
-from symrsv.exact.algebra.rewriting import substitute
+from symrsv.exact.algebra.rewriting import substitute, with_atoms
 from symrsv.exact.algebra.signs import signs
-from symrsv.exact.noise.draws import NoRule, support_size
+from symrsv.exact.noise.draws import NoRule, draws_in, support_size
 from symrsv.exact.noise.formulas import formula, formula_pair, literal
 from symrsv.exact.noise.products import ITSELF, MIRRORED, Line, Product, as_line, as_product, is_natural
 
@@ -100,7 +103,8 @@ def _between(primitive: Primitive, thresholds: list[Line], support: list[Scalar 
     def integral(pending: list[Line], lows: list[Scalar], highs: list[Scalar]) -> Scalar:
         if pending:
             (shift, slope), *others = pending
-            point, rising = -shift * inverse(slope), indicator("nonneg", slope)
+            # The slope is a divisor, so it is not 0.
+            point, rising = -shift * inverse(slope), indicator("nonneg", slope) if 1 in signs(slope) else ZERO
             above = integral(others, [*lows, point], highs) if rising else ZERO
             below = integral(others, lows, [*highs, point]) if rising != 1 else ZERO
             return choose(rising, above, below)
@@ -198,6 +202,31 @@ def _mirrored_moment(x: Atom, product: Product) -> Scalar:
     )
 
 
+def _generating_mean(x: Atom, monomial: Monomial, powers: list[Atom]) -> Scalar:
+    """For factors such as (1 - p)**x, whose base may be 0 or negative.
+
+    A generating function that converges everywhere has one formula for all bases. So each power is taken as
+    exp(x·log(base)), provided that the logarithm is gone from the result.
+    """
+    standard = STANDARDS[x.op]
+    if standard.support(*x.args)[0] != 0 or formula_pair(standard, "tilts", shape=x.args)[1] is not None:
+        raise NoRule
+    logs, exponentials = set(), {}
+    for factor in powers:
+        base, (shift, slope) = factor.args[0], as_line(factor.args[1], x)
+        if not (is_natural(shift) and is_natural(slope)) or is_constant(base) or x in draws_in(base):
+            raise NoRule
+        if is_random(base) and -1 in signs(base):  # its terms might cancel where their sizes diverge
+            raise NoRule
+        logs.add(logarithm := atom("log", base))
+        exponentials[factor] = exp(factor.args[1] * logarithm.value)
+    terms = split(with_atoms(monomial_value(monomial), exponentials), lambda f: f.slots >> (x.slot or 0) & 1)
+    mean = total(rest * _discrete_mean(x, term) for term, rest in terms.items())
+    if not logs.isdisjoint(atoms_within([mean], lambda _: True)):
+        raise NoRule
+    return mean
+
+
 def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
     standard = STANDARDS[x.op]
 
@@ -212,6 +241,8 @@ def _discrete_mean(x: Atom, monomial: Monomial) -> Scalar:
         if factor.op == "zero":  # it leaves one value, at which any other factor is known
             values = _values_up_to(x, [as_line(factor.args[0], x)])
             return total(weighted(k, monomial_value(monomial)) for k in values[-1:])
+    if powers := [factor for factor, times in monomial if factor.op == "pow" and is_natural(fmpq(times))]:
+        return _generating_mean(x, monomial, powers)
     product = as_product(x, monomial)
     if product.lines:
         raise NoRule

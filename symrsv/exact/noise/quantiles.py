@@ -17,6 +17,7 @@ from symrsv.exact.algebra.polynomial import (
     as_atom,
     atom,
     atoms_within,
+    factors_in,
     is_constant,
     is_noisy,
     is_random,
@@ -25,7 +26,7 @@ from symrsv.exact.algebra.polynomial import (
     split,
 )
 from symrsv.exact.algebra.signs import signs
-from symrsv.exact.noise.draws import NoRule, standard_of
+from symrsv.exact.noise.draws import NoRule, noise_in, standard_of
 from symrsv.exact.noise.formulas import formula
 from symrsv.exact.noise.gaussian import dot, linear_form
 
@@ -45,7 +46,7 @@ def quantile(law: "Law", value: Scalar, level: fmpq) -> Scalar:
         pass
     shift = split(value, is_noisy).get((), ZERO)
     found = _count_quantile(law, value, level)
-    if found is None and not is_random(law.likelihood):
+    if found is None and not noise_in(factors_in(law.likelihood)) & noise_in(factors_in(value)):
         found = _continuous_quantile(value, level)
     if found is not None:
         return found
