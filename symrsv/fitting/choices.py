@@ -20,6 +20,7 @@ FAMILIES = (
     *("normal", "empirical", "lognormal", "gamma", "logit", "probit"),
     *("poisson", "negative-binomial", "ordinal", "multinomial"),
 )
+_OTHER_NAMES = {"gaussian": "normal", "binomial": "logit", "logistic": "logit", "linear": "normal"}
 WITH_STATES = ("logit", "probit", "ordinal", "multinomial")
 MAX_STATES = 50
 _ROWS_A_COEFFICIENT = 20
@@ -44,8 +45,10 @@ def choose_families(spec: Specification, given: object, frame: pd.DataFrame) -> 
         if isinstance(family, type) or not (
             (hasattr(family, "fit") and hasattr(family, "predict")) or str(family) in FAMILIES
         ):
+            own = _OTHER_NAMES.get(str(family).lower())
+            hint = f" Did you mean {own}?" if own else suggestion(str(family), FAMILIES)
             raise ModelError(
-                f"{family!r} is no family for {node}.{suggestion(str(family), FAMILIES)} Use one of "
+                f"{family!r} is no family for {node}.{hint} Use one of "
                 f"{', '.join(FAMILIES)}, or a scikit-learn regressor such as RandomForestRegressor()."
             )
         if hasattr(family, "predict_proba"):

@@ -122,8 +122,10 @@ class _Parser:
             products = self.sum([], depth + 1)
             if self.takes("|"):
                 raise self.error("Random effects are not supported. For grouped rows, use cluster=")
-            if not self.takes(")"):
+            if not self.tokens:
                 raise self.error("A bracket is never closed. Add its partner")
+            if not self.takes(")"):
+                raise self.error("Plain brackets only group terms. Write a comparison as I(age > 40)")
             return products
         token = self.tokens.pop() if self.tokens else "the end"
         if not re.fullmatch(rf"`[^`]+`|{PLAIN_NAME}", token):

@@ -11,6 +11,7 @@ from symrsv.core.deferred import Deferred, unwritten, written, written_when_read
 from symrsv.core.floats import as_float
 from symrsv.core.formulas import Unevaluated, free_symbols
 from symrsv.core.inputs import FilePath
+from symrsv.errors import NoClosedForm
 from symrsv.model.edge_values import EdgeValues, Intervals, StandardErrors, Value, normal_interval
 from symrsv.model.problem import Edge
 
@@ -167,7 +168,7 @@ class Flow(EdgeValues):
                 return function(written(value))
             with Budget():  # or a decimal would get only the time that is left for tables
                 number = as_float(value)
-            return float(written(value)) if number is None else number
+            return _sympys_float(written(value)) if number is None else number
 
         flow = self.replace(**self.unwritten.map(mapped))
         return (
@@ -303,3 +304,12 @@ class Flow(EdgeValues):
         from symrsv.display.tikz import flow_tikz
 
         return flow_tikz(self, positions, direction)
+
+
+def _sympys_float(value: Value) -> float:
+    try:
+        return float(value)
+    except TypeError:
+        if free_symbols([value]):
+            raise
+        raise NoClosedForm("A value has no decimal that can be worked out exactly. Use `estimate`.") from None

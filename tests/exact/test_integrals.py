@@ -212,6 +212,9 @@ def test_they_substitute_and_pickle():
         "exp(Poisson(LogNormal(0, 1)))",
         "factorial(Poisson(2))",
         "cosh(Exponential(1))",
+        "exp(LogNormal(0, 1/2))",
+        "exp(LogNormal(0, 1/2)/16)",
+        "exp(Uniform(0, 1)**-7)",
         "tan(Normal(0, 1))",
         "tan(Normal(0, 1/100))",
         "gamma(Normal(9, 1))",
@@ -237,6 +240,10 @@ def test_a_mean_that_does_not_exist_is_an_error(equations):
         ("Z = Normal(0, 1); sin(Z)/Z", np.sqrt(np.pi / 2) * special.erf(np.sqrt(0.5))),
         ("tan(Uniform(0, 1))", -np.log(np.cos(1))),
         ("factorial(Poisson(1/2))", 2 * np.exp(-0.5)),
+        (
+            "E = exp(Poisson(2)**2/2); E/(1 + E)",
+            sum(2**k * np.exp(-2) / special.factorial(k) * special.expit(k**2 / 2) for k in range(40)),
+        ),
         ("A = Gamma(2, 1); Bernoulli(A/(A + Gamma(3, 1)))", 0.4),
         ("Z = Normal(0, 1); exp(Z**2)*(abs(Z) < 1)", special.erfi(np.sqrt(0.5))),
     ],
@@ -337,3 +344,11 @@ def test_another_method_or_order_of_integration_lands_in_the_ball(seed):
             other = integrate_nested(body, over[::-1])
         ball = found.ball(96)
         assert ball.overlaps(other) and (ball.rad() < 1e-7 or ball.rel_accuracy_bits() > 24), equations
+
+
+def test_a_mean_without_a_decimal_still_prints():
+    noise = "Normal(0, 1)*Logistic(0, 1) + Gumbel(0, 1)*Laplace(0, 1) + Gamma(2, 1)*Beta(2, 3)"
+    flow = sr.rsv(sr.Model(f"X: 0 -> 1; Y = sigmoid(X + {noise})"))
+    assert str(flow.total).count("Integral") == 2 and len(flow.to_frame()) == 1
+    with pytest.raises(sr.NoClosedForm, match="estimate"):
+        flow.map(float)

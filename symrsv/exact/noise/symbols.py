@@ -18,7 +18,7 @@ from sympy.printing.printer import Printer
 from symrsv.core.floats import NotANumber
 from symrsv.core.formulas import free_symbols
 from symrsv.core.functions.normal import Phi, phi
-from symrsv.errors import NoClosedForm, UndefinedValue
+from symrsv.errors import Error, NoClosedForm, UndefinedValue
 
 FIRST_BITS = 96
 """The working precision that a float is first asked for with."""
@@ -202,6 +202,12 @@ class Mean(sympy.Expr):
         if not self.exists():
             raise UndefinedValue("This mean over the noise does not exist, so it has no value.")
         raise NoClosedForm("Too few digits of this mean can be worked out. Use `estimate`, which samples it.")
+
+    def __complex__(self) -> complex:
+        try:
+            return complex(float(self))
+        except Error as error:  # SymPy's printers ask for this to sort terms, and go on after a TypeError
+            raise TypeError(str(error)) from None
 
 
 class Integral(Mean, sympy.Integral):

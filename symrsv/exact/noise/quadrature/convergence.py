@@ -85,14 +85,14 @@ def _is_defined(f: Function, x: arb) -> bool:
 
 
 def _accurate(evaluate: Callable[[], arb]) -> arb:
-    """The absolute value, with as many bits as it takes to know its size."""
+    """The absolute value, with as many bits as it takes to know its size, or nan if it is too steep."""
     for precision in 128, 2_000:
         spend(precision / 4)
         with working_precision(precision):
             value = abs(evaluate())
         if value.is_finite() and (value < _NOTHING or value.rel_accuracy_bits() > 4):
-            break
-    return value
+            return value
+    return arb.nan() if value.rad() > 1 / _NOTHING else value
 
 
 def _dies_away(f: Function, slowly: bool = False) -> bool:

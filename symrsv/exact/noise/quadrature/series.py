@@ -15,6 +15,7 @@ from symrsv.exact.noise.quadrature.programs import on_balls
 from symrsv.exact.noise.symbols import Variable
 
 _MOST_TERMS = 60_000
+_FAR = arb(2**36)
 _WIDEST_SUMMED = 200
 """A smooth peak that is wider than this is sampled at equal strides, like an integral."""
 
@@ -24,6 +25,8 @@ def sum_series(body: sympy.Expr, variable: Variable) -> arb:
     weights = [factor for factor in weight_and_rest(body, [variable])[0] if factor.has(k)]
     is_flat = not weights and span.high is not None
     f, weight = on_balls(body, k), on_balls(sympy.Mul(*weights) if weights or is_flat else abs(body), k)
+    if span.high is None and weight(2 * _FAR) > weight(_FAR):  # it took in a factor that another one tames
+        weight = on_balls(abs(body), k)
     found = of_count(features(body))
     marks, tops = landmarks(found, k, span), peaks(weight, span)
     if len(tops) == 1 and (stride := _stride(tops[0].point, weight, span)) > 1:
