@@ -13,8 +13,9 @@ from flint import fmpq
 
 from symrsv.core.assumptions import Assumption
 from symrsv.core.distributions import DISTRIBUTIONS
+from symrsv.core.distributions.rules import whole
 from symrsv.core.functions import find
-from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Parameter, Term, is_comparison
+from symrsv.core.terms import BRANCHING, ZERO, Apply, Draw, Parameter, Term, apply, is_comparison
 from symrsv.exact.algebra.bounds import bounds
 from symrsv.exact.algebra.expressions import Writer
 from symrsv.exact.algebra.factoring import factors, lowest_terms
@@ -71,12 +72,23 @@ def parameter_ranges(question: Question) -> dict[str, Known]:
 
 def requirements(question: Question, ranges: Ranges) -> list[tuple[Scalar, bool]]:
     """What a valid model needs to be positive (True) or not negative (False), beyond the ranges."""
-    tests = [test for term in question.problem.equations.values() for test in _tests(term)]
+    tests = [
+        (inequality, guards)
+        for term in question.problem.equations.values()
+        for test, guards in _tests(term, with_divisors=True)
+        for inequality in _as_inequalities(test)
+    ]
     return [
         (margin, is_strict)
         for margin, is_strict in dict.fromkeys(_margins(Sketch(question.problem, ranges), tests))
         if not bounds(margin).signs() <= ({1} if is_strict else {0, 1})
     ]
+
+
+def _as_inequalities(test: Apply) -> list[Apply]:
+    if test.op == "!=":
+        return [Apply(">", (Apply("abs", (apply("+", test.args[0], apply("neg", test.args[1])),)), ZERO))]
+    return [Apply("<=", test.args), Apply(">=", test.args)] if test.op == "==" else [test]
 
 
 def violations(ranges: Ranges, write: Writer) -> list[tuple[sympy.Basic, str]]:
@@ -99,7 +111,7 @@ _MIRROR = str.maketrans("<>", "><")
 _OPPOSITE = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "!=": "=="}
 
 
-def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
+def _tests(equation: Term, with_divisors: bool = False) -> Iterator[tuple[Apply, Guards]]:
     """The comparisons that the equation's steps need, each with the conditions that lead to it."""
     pending: list[tuple[Term, Guards]] = [(equation, ())]
     while pending:
@@ -126,6 +138,10 @@ def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
                 needs = [test for test, _ in DISTRIBUTIONS[name].rules(*args)]
             case Apply("**", (base, fmpq() as exponent)) if exponent.q != 1:
                 needs = [Apply(">=" if exponent > 0 else ">", (base, ZERO))]
+            case Apply("inv", (divisor,)) if with_divisors:
+                needs = [Apply("!=", (divisor, ZERO))]
+            case Apply("**", (divisor, fmpq() as exponent)) if exponent < 0 and with_divisors:
+                needs = [Apply("!=", (divisor, ZERO))]
             case Apply(op, args) if function := find(op):
                 needs = function.conditions(args)
         yield from ((test, guards) for test in needs if isinstance(test, Apply) and is_comparison(test.op))
@@ -134,6 +150,9 @@ def _tests(equation: Term) -> Iterator[tuple[Apply, Guards]]:
 
 def _learn_directly(ranges: dict[str, Known], test: Apply) -> bool:
     """Takes in the commonest kind of test, which compares numbers and at most one parameter as it stands."""
+    if type(first := test.args[0]) is Parameter and test == whole(first, "")[0]:
+        _narrow(ranges, first.name, Assumption(integer=True))
+        return True
     others = [arg for arg in test.args if type(arg) is not fmpq]
     if len(others) != 1 or type(others[0]) is not Parameter:
         return not others

@@ -352,3 +352,10 @@ def test_a_mean_without_a_decimal_still_prints():
     assert str(flow.total).count("Integral") == 2 and len(flow.to_frame()) == 1
     with pytest.raises(sr.NoClosedForm, match="estimate"):
         flow.map(float)
+
+
+def test_a_shape_of_any_size_gives_the_value_or_a_refusal():
+    flow = sr.rsv(sr.Model("X: 0 -> 1; Y = sigmoid(X + Gamma(k, 1/k))"))
+    assert float(flow.subs(k=10**9).after) == pytest.approx(special.expit(2))
+    with pytest.raises(sr.NoClosedForm):
+        float(flow.subs(k=10**20).after)

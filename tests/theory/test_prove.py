@@ -162,6 +162,27 @@ def test_integrals_that_are_tiny_at_a_point_tried():
     assert sr.prove(sr.rsv(model)["X", "M"] > 0, model, assume="a > 0, b > 0")
 
 
+@pytest.mark.parametrize("noise", ["Poisson(2)", "Gamma(k, 1)", "Beta(u, v)"])
+def test_under_the_density_of_other_noise(noise):
+    model = sr.Model(f"X: 0 -> 1; Y = sigmoid({noise} + c*X)")
+    assert sr.prove(sr.rsv(model).total > 0, model, assume="c > 0")
+
+
+@pytest.mark.parametrize(
+    ("equation", "claim"),
+    [
+        ("Binomial(n, p)", "n*(n - 1) >= 0"),
+        ("Binomial(n + X, p)", "n*(n - 1) >= 0"),
+        ("DiscreteUniform(a, b)", "(b - a)*(b - a - 1) >= 0"),
+        ("Categorical(p, q, r)", "p + q <= 1"),
+        ("1/(1 - c)", "(1 - c)**2 > 0"),
+    ],
+)
+def test_a_counterexample_keeps_whole_numbers_sums_and_divisors_valid(equation, claim):
+    model = sr.Model(f"X: 0 -> 1; Y = X*({equation})")
+    assert sr.prove(sympy.sympify(claim), model).result != "refuted"
+
+
 def test_a_valid_model_is_assumed():
     model = sr.Model("M = Bernoulli(p); T = Exponential(r); K = Categorical(u, v, 1 - u - v); Y = X*M*T*K")
     r, u, v = sympy.symbols("r u v")

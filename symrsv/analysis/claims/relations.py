@@ -39,6 +39,9 @@ from symrsv.exact.algebra.reading import Reader
 from symrsv.exact.algebra.signs import signs
 from symrsv.exact.algebra.symbols import Known, label
 
+_FARTHEST = 10**6
+"""An integral's error is only estimated, and is not trusted with a verdict at larger values."""
+
 
 class _Enclosed(NamedTuple):
     """An integral or a sum of numbers, known by the interval in which it lies."""
@@ -177,6 +180,9 @@ class _AtPoint(Reader):
         values = written_point(
             self.point, self.write, (part.name for part in all_parts([expr]) if part.is_Symbol)
         )
+        given = [values[symbol.name] for symbol in expr.free_symbols]
+        if expr.has(sympy.Integral, sympy.Sum) and any(v.is_Rational and abs(v) > _FARTHEST for v in given):
+            raise Unclear
         concrete = expr.replace(
             lambda part: isinstance(part, AppliedUndef), lambda f: values[f.name](*f.args)
         )
@@ -196,7 +202,7 @@ class _AtPoint(Reader):
             ValueError,
         ):  # a mean that does not exist, or a comparison of what is not real
             raise Undefined from None
-        if number is None:
+        if number is None or number.is_zero():  # an exact 0 may only mean that the quadrature met no mass
             raise Unclear
         with working_precision(BITS):
             return atom("enclosed", tag=_Enclosed(concrete, intervals.enclosure(number))).value

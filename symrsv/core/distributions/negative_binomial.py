@@ -12,7 +12,7 @@ from sympy import Expr, exp, log, oo
 from symrsv.core.distributions.definition import Distribution
 from symrsv.core.distributions.draw import Noise
 from symrsv.core.distributions.rules import not_negative, positive
-from symrsv.core.distributions.standard import Level, Standard, from_falling_moments
+from symrsv.core.distributions.standard import Level, Standard, from_falling_moments, raised
 
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array
@@ -45,7 +45,7 @@ class StandardNegativeBinomial(Standard):
         return 0, inf
 
     def density(self, x: Expr, mean: Expr, r: Expr) -> Expr:
-        return sympy.binomial(x + r - 1, x) * (r / (r + mean)) ** r * (mean / (r + mean)) ** x
+        return sympy.binomial(x + r - 1, x) * raised(r / (r + mean), r) * (mean / (r + mean)) ** x
 
     def cdf(self, x: Expr, mean: Expr, r: Expr) -> Expr:
         return sympy.betainc_regularized(r, x + 1, 0, r / (r + mean))

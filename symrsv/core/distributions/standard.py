@@ -16,6 +16,8 @@ import sympy
 from sympy import Expr
 from sympy.functions.combinatorial.numbers import stirling
 
+from symrsv.core.terms import check_size
+
 if TYPE_CHECKING:
     from symrsv.core.distributions.kernels import Array
 
@@ -135,3 +137,11 @@ def from_generating_function(power: Expr, tilt: Expr, generating: Callable[[Expr
     """The mean of X**power * exp(tilt*X), given that of exp(t*X) as a function of t."""
     t = sympy.Dummy("t")
     return generating(t).diff(t, power).subs(t, tilt)
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    """The power, or `TooLarge` where SymPy would work out a number of millions of digits."""
+    number = base.as_coeff_Mul()[0]
+    if number.is_Rational and exponent.is_Rational:
+        check_size((max(abs(number.p), number.q).bit_length() - 1) * abs(int(exponent)))
+    return base**exponent

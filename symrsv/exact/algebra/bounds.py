@@ -71,7 +71,7 @@ def _of_call(factor: Atom, function: Definition, args: list[Interval]) -> Interv
     # Without an enclosure a function is known only at points, and may do anything between them.
     if all(arg.is_finite for arg in args) and (function.enclosure or is_constant(factor.value)):
         result &= enclosure(function.ball(*(arg.ball() for arg in args)))
-    if function.positive_on and args[0] & span_interval(function.positive_on) == args[0]:
+    if function.positive_on and args[0].lies_within(span_interval(function.positive_on)):
         result &= POSITIVE
     return result
 

@@ -78,6 +78,11 @@ class Interval:
         high, high_closed = min((self.high, not self.high_open), (other.high, not other.high_open))
         return Interval(low, high, low_open, not high_closed)
 
+    def lies_within(self, other: "Interval") -> bool:
+        """No value is infinite, so it does not matter whether such an end is open."""
+        finite = self & Interval(-inf, inf, True, True)
+        return finite & other == finite
+
     def __or__(self, other: "Interval") -> "Interval":
         low, low_open = min((self.low, self.low_open), (other.low, other.low_open))
         high, high_closed = max((self.high, not self.high_open), (other.high, not other.high_open))

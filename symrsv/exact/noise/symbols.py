@@ -15,6 +15,7 @@ from sympy.core.symbol import Str
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.printer import Printer
 
+from symrsv.core.distributions.standard import gamma, raised
 from symrsv.core.floats import NotANumber
 from symrsv.core.formulas import free_symbols
 from symrsv.core.functions.normal import Phi, phi
@@ -123,7 +124,7 @@ class Mean(sympy.Expr):
         """As ``xreplace``, but bound variables neither are replaced nor capture what is put in."""
         free = {old: new for old, new in values.items() if not old.free_symbols & set(self.variables)}
         renamed = self._clear_of(*map(sympy.S, free.values()))
-        return renamed.func(*(arg.xreplace(free) for arg in renamed.args))
+        return renamed.func(*(_with_values(arg, free) for arg in renamed.args))
 
     def _clear_of(self, *values: sympy.Basic) -> "Mean":
         """The same mean, with variables that are not among these values' symbols."""
@@ -147,6 +148,8 @@ class Mean(sympy.Expr):
     def _eval_subs(self, old: sympy.Basic, new: sympy.Basic) -> sympy.Basic:
         if isinstance(old, sympy.Basic) and old.free_symbols & set(self.variables) and not old.is_Function:
             return self
+        if old.is_Symbol and new.is_Rational:
+            return self._xreplace({old: new})[0]
         renamed = self._clear_of(new)
         return _checked(renamed.func(*(arg._subs(old, new) for arg in renamed.args)))
 
@@ -233,6 +236,18 @@ def means_in(expr: sympy.Basic) -> Iterator[Mean]:
         if isinstance(part, Mean):
             walk.skip()
             yield part
+
+
+def _with_values(expr: sympy.Basic, values: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Basic:
+    """As ``xreplace``, but a density's constant is not worked out at a shape such as ten million."""
+    if expr in values or isinstance(expr, Mean) or not expr.has(sympy.gamma, sympy.Pow):
+        return expr.xreplace(values)
+    args = [_with_values(arg, values) for arg in expr.args]
+    if tuple(args) == expr.args:
+        return expr
+    if expr.is_Pow:
+        return raised(*args)
+    return gamma(*args) if isinstance(expr, sympy.gamma) else expr.func(*args)
 
 
 def _checked(expr: sympy.Expr) -> sympy.Expr:

@@ -12,8 +12,9 @@ from flint import arb
 
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.convergence import has_integral
+from symrsv.exact.noise.quadrature.landmarks import Range, is_beyond_the_grid
 from symrsv.exact.noise.quadrature.line import integrate_line
-from symrsv.exact.noise.quadrature.programs import suits_balls
+from symrsv.exact.noise.quadrature.programs import on_balls, suits_balls
 from symrsv.exact.noise.quadrature.series import sum_series
 from symrsv.exact.noise.symbols import FIRST_BITS, Mean, Variable
 
@@ -42,6 +43,8 @@ def value_of(mean: Mean, precision: int) -> arb:
         line = sum_series if variables[0].is_discrete else integrate_line
     if precision <= FIRST_BITS:
         with working_precision(FIRST_BITS):
+            if line and is_beyond_the_grid(on_balls(body, variables[0].symbol), Range(variables[0])):
+                return arb.nan()
             found = line(body, variables[0]) if line else arb.nan()
         return found if _is_good(found, _GOOD_BITS) else _narrower(found, _on_arrays(mean, 1))
     first = value_of(mean, FIRST_BITS)

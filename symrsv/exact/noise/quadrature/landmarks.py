@@ -153,6 +153,13 @@ def magnitude(value: arb) -> arb:
     return abs(value).mid() if value.is_finite() and not value.contains(0) else arb(0)
 
 
+def is_beyond_the_grid(f: Function, span: Range) -> bool:
+    """Whether |f| still rises toward infinity where the search for its peaks ends, at about 1e17."""
+    ways = [way for way, end in ((-1, span.low), (1, span.high)) if end is None]
+    sizes = ([magnitude(f(span.at(way * t).floor())) for t in (GRID[-1] - 1, GRID[-1])] for way in ways)
+    return any(0 < near < far for near, far in sizes)
+
+
 class Peak(NamedTuple):
     point: arb
     width: arb
