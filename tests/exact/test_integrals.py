@@ -359,3 +359,7 @@ def test_a_shape_of_any_size_gives_the_value_or_a_refusal():
     assert float(flow.subs(k=10**9).after) == pytest.approx(special.expit(2))
     with pytest.raises(sr.NoClosedForm):
         float(flow.subs(k=10**20).after)
+
+
+def test_a_threshold_on_a_gamma_of_a_large_whole_shape():
+    assert float(mean("Gamma(10000, 1) > 10000")) == pytest.approx(special.gammaincc(10000, 10000))

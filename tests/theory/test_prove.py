@@ -183,6 +183,15 @@ def test_a_counterexample_keeps_whole_numbers_sums_and_divisors_valid(equation, 
     assert sr.prove(sympy.sympify(claim), model).result != "refuted"
 
 
+def test_a_claim_about_a_mean_that_may_not_exist():
+    model = sr.Model("X: 0 -> 1; Y = X/Gamma(k, 1)")
+    total = sr.rsv(model).total
+    assert sr.prove(total > 0, model, assume="k > 1")
+    assert sr.prove(total > 0, model).result != "refuted"
+    assert sr.prove(total > 1, model).counterexample["k"] >= 2
+    assert sr.prove(total < 0, model, assume="k < 1").result == "undecided"
+
+
 def test_a_valid_model_is_assumed():
     model = sr.Model("M = Bernoulli(p); T = Exponential(r); K = Categorical(u, v, 1 - u - v); Y = X*M*T*K")
     r, u, v = sympy.symbols("r u v")

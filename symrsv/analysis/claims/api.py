@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import sympy
 from flint import fmpq
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symrsv.analysis.claims.deciding import Validity
 from symrsv.analysis.claims.relations import Relation, choices_of, symbols_of
@@ -90,7 +91,9 @@ def _relations(claim: Claims) -> list[sympy.Basic]:
                 f"A claim is a SymPy relation, such as flow['X', 'Y'] > 0 or sympy.Eq(a, b), "
                 f"not {relation!r}."
             )
-        if any(part is sympy.I or part is sympy.nan or part is sympy.zoo for part in all_parts([relation])):
+        # As a case of a Piecewise, nan only marks where a mean does not exist.
+        wholes = [part for part in all_parts([relation]) if not isinstance(part, ExprCondPair)]
+        if any(part in (sympy.I, sympy.zoo) or sympy.nan in part.args for part in wholes):
             raise ModelError("The claim holds a number that is not real. Claims are about real numbers.")
     if not relations:
         raise ModelError("The list of claims is empty. Give at least one relation.")

@@ -61,6 +61,10 @@ class ClaimReader(Reader):
             return parameter(self.known[expr.name])
         if isinstance(expr, sympy.Integral | sympy.Sum) and _has_plain_limits(expr):
             return self._over(expr)
+        if isinstance(expr, sympy.Piecewise) and len(expr.args) == 2 and expr.args[1].expr is sympy.nan:
+            # The claim says nothing where the value is nan, so the other case's formula may stand in there.
+            self.is_partial = True
+            return self(expr.args[0].expr)
         return super()._read(expr)
 
     def power(self, base: Scalar, exponent: Scalar) -> Scalar:

@@ -162,6 +162,8 @@ class _AtPoint(Reader):
             if len(assumed) > 1 and not check_assumptions(self.write(result), **assumed):
                 raise Unclear
             return result
+        if expr is sympy.nan:
+            raise Undefined
         value = self.point.get(Unknown(expr.name)) if expr.is_Symbol else None
         if isinstance(expr, sympy.Integral | sympy.Sum):
             return self.foreign(expr)

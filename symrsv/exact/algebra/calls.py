@@ -21,6 +21,7 @@ from symrsv.exact.algebra.kinds import Kind, register
 from symrsv.exact.algebra.polynomial import Poly, Scalar, atom, is_constant, rational
 
 _LARGEST_SPECIAL = 20_000  # past this, SymPy would take long over factorials and their like
+_LARGEST_ORDER = 100  # SymPy spells lowergamma(n, x) out as a sum of n terms
 
 
 def call(name: str, *args: Scalar) -> Scalar:
@@ -48,6 +49,8 @@ def _special_value(function: Definition, args: Sequence[Scalar]) -> Scalar | Non
         and not function.enclosure
         and any(abs(n) > LARGEST_EXACT for n in plain if n)
     ):
+        return None
+    if function.enclosure and len(args) > 1 and any(abs(n) > _LARGEST_ORDER for n in plain if n):
         return None
     from symrsv.exact.algebra.reading import Reader
 
