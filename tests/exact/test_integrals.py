@@ -361,5 +361,9 @@ def test_a_shape_of_any_size_gives_the_value_or_a_refusal():
         float(flow.subs(k=10**20).after)
 
 
-def test_a_threshold_on_a_gamma_of_a_large_whole_shape():
-    assert float(mean("Gamma(10000, 1) > 10000")) == pytest.approx(special.gammaincc(10000, 10000))
+@pytest.mark.parametrize("shape", [10**4, 10**5, 10**6])
+@pytest.mark.parametrize("share", [0.98, 1, 1.002, 1.02])
+def test_a_threshold_on_a_gamma_of_a_large_whole_shape(shape, share):
+    level = round(shape * share)
+    flow = sr.rsv(sr.Model(f"X: 0 -> 1; Y = X*(Gamma({shape}, 1) < {level})"))
+    assert flow.map(float).total == pytest.approx(special.gammainc(shape, level), rel=1e-9)

@@ -7,10 +7,16 @@ from collections.abc import Callable
 from functools import reduce
 
 import sympy
-from flint import acb, arb
+from flint import acb, arb, ctx
 
 from symrsv.core.functions.base import Array, Definition
 from symrsv.core.functions.fallbacks import approximate_ball, numeric_value
+from symrsv.core.precision import working_precision
+
+_LARGE_ORDER, _BITS_AT_LARGE_ORDER = 2_000, 256
+"""Past this order, flint may take minutes over more bits, and finds few of the lower gamma function's."""
+_MOST_TERMS = 30_000
+"""Enough for orders of a few million."""
 
 
 def _lower_gamma_array(order: Array, x: Array) -> Array:
@@ -22,7 +28,24 @@ def _lower_gamma_array(order: Array, x: Array) -> Array:
 def _lower_gamma_ball(order: arb, x: arb) -> arb:
     if x.contains(0) and order > 0:
         return arb(0, (x.abs_upper() ** order / order).upper())
-    return order.gamma() - x.gamma_upper(order) if x > 2 * order + 100 else x.gamma_lower(order)
+    if not order > _LARGE_ORDER:
+        return order.gamma() - x.gamma_upper(order) if x > 2 * order + 100 else x.gamma_lower(order)
+    with working_precision(min(ctx.prec, _BITS_AT_LARGE_ORDER)):
+        if x > 1.01 * order:
+            return order.gamma() - x.gamma_upper(order)
+        return x**order * (-x).exp() / order * _rising_series(order, x)
+
+
+def _rising_series(order: arb, x: arb) -> arb:
+    """The sum over n of x**n / ((order + 1)···(order + n)). A geometric series bounds the terms left out."""
+    whole = term = arb(1)
+    for n in range(1, _MOST_TERMS):
+        term *= x / (order + n)
+        whole += term
+        if n % 16 == 0 and term < whole * arb((1, -ctx.prec)):
+            break
+    ratio = x / (order + n + 1)
+    return whole + arb(0, (term / (1 - ratio)).upper()) if ratio < 1 else arb.nan()
 
 
 def _beta_array(a: Array, b: Array, start: Array, stop: Array) -> Array:
@@ -47,7 +70,8 @@ def _beta_ball(a: arb, b: arb, start: arb, stop: arb) -> arb:
         ends = [x] if 0 < x < 1 else [x.lower().max(arb(0)), x.upper().min(arb(1))]
         return reduce(arb.union, map(at, ends))
 
-    return below(stop) - below(start)
+    with working_precision(min(ctx.prec, _BITS_AT_LARGE_ORDER) if a + b > _LARGE_ORDER else ctx.prec):
+        return below(stop) - below(start)
 
 
 def _polygamma_array(order: Array, x: Array) -> Array:
