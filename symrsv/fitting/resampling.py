@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Protocol
@@ -11,7 +10,6 @@ from typing import Protocol
 import numpy as np
 
 from symrsv.core.executors import results_in_order
-from symrsv.core.threads import one_blas_thread
 from symrsv.errors import ModelError, TooLarge, UndefinedValue
 from symrsv.fitting.marks import edge_marks, mark_notes
 from symrsv.fitting.rows import Rows
@@ -90,8 +88,7 @@ def _run(job: Job, seed: int, pieces: Sequence[tuple[int, int]]) -> list[tuple[n
         multipliers = [
             table.multipliers(random, count) for table, random in zip(job.tables, randoms, strict=True)
         ]
-        with nullcontext() if job.has_regressors else one_blas_thread():
-            changes, troubles = job.changes(multipliers, piece)
+        changes, troubles = job.changes(multipliers, piece)
         # Where nothing that the values read was refitted, there is one set only.
         results.append((changes if changes.shape[1] else np.zeros((len(changes), count)), troubles))
     return results
