@@ -367,3 +367,17 @@ def test_a_threshold_on_a_gamma_of_a_large_whole_shape(shape, share):
     level = round(shape * share)
     flow = sr.rsv(sr.Model(f"X: 0 -> 1; Y = X*(Gamma({shape}, 1) < {level})"))
     assert flow.map(float).total == pytest.approx(special.gammainc(shape, level), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("equations", "values"),
+    [
+        ("Y = min(X + StudentT(k), DiscreteUniform(0, n + X))", {"k": 5, "n": 2}),
+        ("Y = exp(-abs(Beta(k + X, 2) - Gamma(k, exp(a*X)/2)))", {"k": 3, "a": -1}),
+    ],
+)
+def test_two_draws_with_symbolic_shapes_meet_at_a_corner(equations, values):
+    model = sr.Model("X: 0 -> 1; " + equations)
+    sampled = sr.estimate(model, params=values, method="tree", samples=2000, seed=0)
+    total = sr.rsv(model).subs(values).map(float).total
+    assert total == pytest.approx(sampled.total, abs=5 * sampled.stderr.total)

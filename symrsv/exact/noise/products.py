@@ -74,7 +74,7 @@ def is_natural(exponent: Scalar) -> bool:
 
 def as_line(value: Scalar, x: Atom) -> Line:
     parts = split(value, lambda inner: inner.slots >> x.slots.bit_length() - 1 & 1)
-    if not parts.keys() <= {(), ((x, 1),)}:
+    if parts.keys() - {()} != {((x, 1),)}:
         raise NoRule
     return Line(parts.get((), ZERO), parts[((x, 1),)])
 
