@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from math import isinf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy
 
 from symrsv.core.budget import Budget
 from symrsv.core.deferred import Deferred, unwritten, written, written_when_read
-from symrsv.core.floats import as_float
+from symrsv.core.floats import enclosure, rounded_float
 from symrsv.core.formulas import Unevaluated, free_symbols
 from symrsv.core.inputs import FilePath
 from symrsv.errors import NoClosedForm
@@ -164,13 +165,9 @@ class Flow(EdgeValues):
         """
 
         def mapped(value: Value) -> Value:
-            if function is not float:
-                return function(written(value))
-            with Budget():  # or a decimal would get only the time that is left for tables
-                number = as_float(value)
-            return _sympys_float(written(value)) if number is None else number
+            return function(written(value))
 
-        flow = self.replace(**self.unwritten.map(mapped))
+        flow = self.replace(**self.unwritten.map(_certain_float if function is float else mapped))
         return (
             flow
             if self.stderr and flow == self
@@ -306,10 +303,14 @@ class Flow(EdgeValues):
         return flow_tikz(self, positions, direction)
 
 
-def _sympys_float(value: Value) -> float:
-    try:
-        return float(value)
-    except TypeError:
-        if free_symbols([value]):
-            raise
-        raise NoClosedForm("A value has no decimal that can be worked out exactly. Use `estimate`.") from None
+def _certain_float(value: Value) -> float:
+    """SymPy's own would give digits to a formula that divides by a hidden 0."""
+    with Budget():  # or a decimal would get only the time that is left for tables
+        number = value if isinstance(value, float) else rounded_float(value)
+        if number is None and (found := enclosure(value)) is not None and found.rel_accuracy_bits() > 0:
+            number = float(found) if isinf(float(found)) else None
+    if number is not None:
+        return number
+    if free_symbols([written(value)]):
+        raise TypeError("A formula with parameters has no float. Give them values with `subs` first.")
+    raise NoClosedForm("A value has no decimal that can be worked out exactly. Use `estimate`.")

@@ -346,6 +346,15 @@ def test_another_method_or_order_of_integration_lands_in_the_ball(seed):
         assert ball.overlaps(other) and (ball.rad() < 1e-7 or ball.rel_accuracy_bits() > 24), equations
 
 
+def test_a_formula_that_fails_at_a_value_gives_no_float():
+    flow = sr.rsv(sr.Model("X: 0 -> 1; G = Gamma(exp(1/2), 5/2); Y = X*G*exp(c*G)*(G < 1/2)"))
+    with pytest.raises(sr.UndefinedValue, match="params="):
+        flow.subs(c=0.5)
+    hidden_pole = sr.rsv(sr.Model("X: 0 -> 1; U = Uniform(0, 1); Y = X*(U > 1/2)/U**(sin(1)**2 + cos(1)**2)"))
+    with pytest.raises(sr.NoClosedForm):
+        hidden_pole.map(float)
+
+
 def test_a_mean_without_a_decimal_still_prints():
     noise = "Normal(0, 1)*Logistic(0, 1) + Gumbel(0, 1)*Laplace(0, 1) + Gamma(2, 1)*Beta(2, 3)"
     flow = sr.rsv(sr.Model(f"X: 0 -> 1; Y = sigmoid(X + {noise})"))
@@ -381,3 +390,11 @@ def test_two_draws_with_symbolic_shapes_meet_at_a_corner(equations, values):
     sampled = sr.estimate(model, params=values, method="tree", samples=2000, seed=0)
     total = sr.rsv(model).subs(values).map(float).total
     assert total == pytest.approx(sampled.total, abs=5 * sampled.stderr.total)
+
+
+@pytest.mark.parametrize("assumed", [False, True])
+def test_a_gamma_tilted_past_its_tail_below_a_threshold(assumed):
+    expected = integrate.quad(lambda g: np.exp((2**0.5 - 1) * g) / np.sqrt(np.pi * g), 0, 1)[0]
+    start, tilt = ("assume c > 1; ", "c") if assumed else ("", "sqrt(2)")
+    flow = sr.rsv(sr.Model(f"{start}X: 0 -> 1; G = Gamma(1/2, 1); Y = X*exp({tilt}*G)*(G < 1)"))
+    assert float(flow.total.subs("c", sympy.sqrt(2))) == pytest.approx(expected)

@@ -101,8 +101,10 @@ def _defined(
         return values
 
     def on_balls(*args: arb) -> arb:
-        if form is sympy.lowergamma and args[1] < 0 and not args[0].contains_integer():
+        if form is sympy.lowergamma and args[1] < 0 and not args[0].is_integer():
             return arb.nan()  # it is not real there, and mpmath may never find that out
+        if form is not sympy.polygamma and args[0].contains_integer() and not args[0] > 0:
+            return arb.nan()  # a pole
         is_unusual = any(arg < 0 for arg in args) or any(end > 1 for end in args[2:])
         return approximate_ball(form, args) if is_unusual else enclosure(*args)
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import sympy
 
 from symrsv.core.budget import spend
+from symrsv.core.floats import ball
 from symrsv.core.functions import Definition, definition
 from symrsv.core.functions.fallbacks import LARGEST_EXACT, is_sympys, numeric_value
 from symrsv.core.precision import working_precision
@@ -89,6 +90,9 @@ def outside_domain(function: Definition, args: Sequence[Scalar]) -> Scalar:
             return ZERO
         point.append(_plain_number(arg, any_rational=True) or sympy.Rational((ends.low + ends.high) / 2))
     spend(500)
+    if function.enclosure:
+        with working_precision(4 * FIRST_PRECISION):
+            return ZERO if function.ball(*map(ball, point)).is_finite() else ONE
     return ONE if numeric_value(function.form, point, FIRST_PRECISION) is sympy.nan else ZERO
 
 

@@ -10,6 +10,7 @@ from symrsv.core.budget import spend
 from symrsv.core.distributions import Standard
 from symrsv.exact.algebra.polynomial import Poly, Scalar, rational
 from symrsv.exact.algebra.reading import Reader
+from symrsv.exact.algebra.signs import signs
 from symrsv.exact.noise.draws import NoRule
 
 Argument: TypeAlias = Scalar | sympy.Expr
@@ -50,12 +51,23 @@ def _evaluate(
     return _read_constants(standard, name, tuple(args), logs)
 
 
+class _WithinDomains(Reader):
+    """A definition sees only a symbol for sqrt(2), and may give a formula that does not hold there."""
+
+    def power(self, base: Scalar, exponent: Scalar) -> Scalar:
+        if (type(exponent) is Poly or exponent.q != 1) and signs(base) == {-1}:
+            raise NoRule
+        return super().power(base, exponent)
+
+
 def _read(
     standard: Standard, name: str, args: tuple[Argument, ...], logs: tuple[int, ...]
 ) -> list[Scalar | None]:
     literals = tuple(arg if isinstance(arg, sympy.Expr) else None for arg in args)
     places, patterns = _patterns(standard, name, literals, logs)
-    read = Reader(values={place: arg for place, arg in zip(places, args, strict=True) if place.is_Dummy})
+    read = _WithinDomains(
+        values={place: arg for place, arg in zip(places, args, strict=True) if place.is_Dummy}
+    )
     spend(20)
     return [None if pattern is None else read(pattern) for pattern in patterns]
 
