@@ -255,7 +255,8 @@ class _Compiler:
             else:
                 value = distribution.array_quantile(scope.noise[slot], *args)
             value = value if everywhere else np.where(valid, value, np.nan)
-            number = value, _draw_error(value, args, scope.noise, slot) if bounded else EXACT
+            shifts = [] if distribution.is_positive else args  # no location can cancel a positive draw
+            number = value, _draw_error(value, shifts, scope.noise, slot) if bounded else EXACT
             if scope.noise.salts is None:
                 return number
             return rounding.of_value(term, self.traits, number, args, scope.noise.salts)

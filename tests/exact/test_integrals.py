@@ -398,3 +398,27 @@ def test_a_gamma_tilted_past_its_tail_below_a_threshold(assumed):
     start, tilt = ("assume c > 1; ", "c") if assumed else ("", "sqrt(2)")
     flow = sr.rsv(sr.Model(f"{start}X: 0 -> 1; G = Gamma(1/2, 1); Y = X*exp({tilt}*G)*(G < 1)"))
     assert float(flow.total.subs("c", sympy.sqrt(2))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("step", ["1", "1/100", "1/10000"])
+def test_two_rates_of_one_count_differ_in_slivers(step):
+    model = sr.Model(f"X: 0 -> 1; M = Poisson(2 + {step}*X); A = M; B = M; Y = abs(A - B)")
+    value = sr.counterfactual(model, active=[("X", "M"), ("M", "A"), ("A", "Y"), ("B", "Y")])
+    assert float(value) == pytest.approx(float(sympy.Rational(step)), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("equations", "expected"),
+    [
+        ("Z = Normal(0, 3); floor(Z + 1/1000) != floor(Z)", 0.001),
+        ("Z = Normal(0.3, 3); abs(ceil(Z + 1/1000) - floor(Z) - 1)", 0.001),
+        ("sin(20*Normal(0, 1)) > 0.9999", np.arccos(0.9999) / np.pi),
+    ],
+)
+def test_a_sliver_in_every_period_counts(equations, expected):
+    assert float(mean(equations)) == pytest.approx(expected, rel=1e-8)
+
+
+def test_a_derivative_through_two_variants_of_a_count_stays_unworked():
+    flow = sr.rsv(sr.Model("X: 0 -> 1; W = Poisson(exp(a*X)); Y = W > c"), observed={"X": 1, "W": 1})
+    assert all(flow.total.diff(symbol).free_symbols for symbol in flow.parameters)

@@ -148,3 +148,9 @@ def test_a_constant_function():
 def test_bad_functions(function, error, message):
     with pytest.raises(error, match=message):
         after("function f\nY = f(A, B) > 0", functions={"f": function})
+
+
+@pytest.mark.parametrize("noise", ["Gamma(0.1, 1 + X)", "Weibull(0.2, 1 + X)"])
+def test_a_tiny_positive_draw_is_no_tie_with_zero(noise):
+    model = sr.Model(f"X: 0 -> 1; M = {noise}; Y = X*(M > 0)")
+    assert sr.estimate(model, method="tree", samples=2000, seed=0).total == 1

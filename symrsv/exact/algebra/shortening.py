@@ -210,7 +210,7 @@ class _Search:
         return joined(self(b) if a == ONE else self._product(ONE, Counter([a, b])) for a, b in grouping)
 
     def _product(self, term: Scalar, sums: dict[Scalar, int]) -> Form:
-        for part in [part for part, times in sums.items() if len(terms_of(part)) < 2 and times > 0]:
+        for part in [p for p, n in sums.items() if len(terms_of(p)) < 2 and (n > 0 or type(p) is not Poly)]:
             term, sums = term * part ** sums[part], {p: n for p, n in sums.items() if p != part}
         if len(terms_of(term)) != 1:
             return (

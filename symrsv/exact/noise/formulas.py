@@ -65,7 +65,7 @@ def _read(
 ) -> list[Scalar | None]:
     literals = tuple(arg if isinstance(arg, sympy.Expr) else None for arg in args)
     places, patterns = _patterns(standard, name, literals, logs)
-    read = _WithinDomains(
+    read = (_WithinDomains if name == "partial_moment" else Reader)(
         values={place: arg for place, arg in zip(places, args, strict=True) if place.is_Dummy}
     )
     spend(20)

@@ -50,6 +50,9 @@ class DrawQuantile(sympy.Function):
     def _eval_is_commutative(self) -> bool:
         return True
 
+    def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr | None:
+        return None if self.has(symbol) else sympy.S.Zero  # SymPy's own would differentiate the name
+
     def _sympystr(self, printer: Printer) -> str:
         name, score, *shape = self.args
         return f"{name}_quantile({printer.stringify([Phi(score), *shape], ', ')})"

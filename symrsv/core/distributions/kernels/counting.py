@@ -58,7 +58,7 @@ def by_search(
         enough = is_enough(places, trial)
         short, ample = np.where(enough, short, trial), np.where(enough, trial, ample)
         k[places] = np.where(enough, trial, np.where(ample < np.inf, ample, trial))
-        going = (ample - short > 1) & (short < 2.0**52)
+        going = (ample - short > 1) & (short < 2.0**52) & (step < 2.0**200)  # a shape may be invalid
         places, short, ample = places[going], short[going], ample[going]
         # Steps double until the answer is bracketed, and then the bracket is halved.
         trial = np.where(

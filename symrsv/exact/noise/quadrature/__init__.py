@@ -5,6 +5,7 @@ the other on arrays of floats (`nested`). Both first split the range wherever th
 jump, a pole or a peak (`features`), because no rule of quadrature can be trusted to find those by itself.
 """
 
+from contextlib import suppress
 from functools import lru_cache
 
 import sympy
@@ -12,6 +13,7 @@ from flint import arb
 
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.convergence import has_integral
+from symrsv.exact.noise.quadrature.features import waves_at_breaks
 from symrsv.exact.noise.quadrature.landmarks import Range, is_beyond_the_grid
 from symrsv.exact.noise.quadrature.line import integrate_line
 from symrsv.exact.noise.quadrature.programs import on_balls, suits_balls
@@ -40,7 +42,7 @@ def value_of(mean: Mean, precision: int) -> arb:
         return arb.nan()
     line = None
     if len(variables) == 1 and suits_balls(body, variables[0]):
-        line = sum_series if variables[0].is_discrete else integrate_line
+        line = sum_series if variables[0].is_discrete else None if waves_at_breaks(body) else integrate_line
     if precision <= FIRST_BITS:
         with working_precision(FIRST_BITS):
             if line and is_beyond_the_grid(on_balls(body, variables[0].symbol), Range(variables[0])):
@@ -61,9 +63,11 @@ def value_of(mean: Mean, precision: int) -> arb:
 @lru_cache(maxsize=4096)
 def _on_arrays(mean: Mean, effort: int) -> arb:
     from symrsv.exact.noise.quadrature.nested import integrate_nested  # which loads NumPy
+    from symrsv.exact.noise.quadrature.staircases import StepsUnknown
 
-    with working_precision(FIRST_BITS):
+    with working_precision(FIRST_BITS), suppress(StepsUnknown):
         return integrate_nested(*_problem(mean), effort)
+    return arb.nan()
 
 
 def _is_good(found: arb, bits: int) -> bool:

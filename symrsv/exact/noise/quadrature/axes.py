@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from symrsv.core.distributions.kernels import Array
 from symrsv.exact.noise.quadrature.arrays import log_of_product, on_arrays
 from symrsv.exact.noise.quadrature.features import Effect, degree, of_count
-from symrsv.exact.noise.symbols import Variable
+from symrsv.exact.noise.quadrature.staircases import Staircase, whole_values
+from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
 Rows = NDArray[np.intp]
 
@@ -34,8 +35,10 @@ class Axis:
         variables: Sequence[Variable],
         weights: Sequence[sympy.Expr],
         features: dict[sympy.Expr, Effect],
+        staircases: Sequence[DrawQuantile],
+        lattices: Sequence[sympy.Expr],
     ) -> None:
-        """The last variable is this one. The weights and features read it, and none inside it."""
+        """The last variable is this one. All the rest read it, and no variable inside it."""
         self.variable = variable = variables[-1]
         symbols, x = [variable.symbol for variable in variables], variable.symbol
         self.is_discrete = variable.is_discrete
@@ -49,6 +52,8 @@ class Axis:
         self.log_weight = on_arrays(log_of_product(weights), symbols)
         self._is_shared = not {s for part in [*weights, *variable[1:3]] for s in part.free_symbols} - {x}
         self._shared_cuts = None if weights else np.array([[-self.reach, -9, -3, 0, 3, 9, self.reach]])
+        self._staircases = [Staircase(call, symbols) for call in staircases]
+        self._lattices = [on_arrays(line, symbols) for line in lattices if degree(line, x) == 1]
         self._features = [
             (on_arrays(g, symbols), degree(g, x), effect == Effect.BEND and g.free_symbols != {x})
             for g, effect in sorted(
@@ -87,6 +92,12 @@ class Axis:
         """Intervals of the coordinate that cover each row's range: their rows, starts and ends."""
         cuts = np.broadcast_to(first := self.cuts(outer), (size, first.shape[1]))
         low, high = cuts[:, :1], cuts[:, -1:]
+        steps = [staircase.steps(outer, size) for staircase in self._staircases]
+        if self._lattices:
+            bulk = self.point(cuts if self.is_plain else cuts[:, [1, -2]], outer)[0]
+            steps += [whole_values(line, outer, bulk) for line in self._lattices]
+        for found in (self.coordinate(points, outer) for points in steps):
+            cuts = np.sort(np.hstack([cuts, np.where((found > low) & (found < high), found, high)]), axis=1)
         for g, order, is_optional in self._features:
             if order <= 2:
                 found = self.coordinate(_polynomial_landmarks(g, order, outer, size, is_optional), outer)

@@ -73,6 +73,13 @@ def _own_features(part: sympy.Basic) -> Iterator[tuple[Expr, Effect]]:
                 yield part.args[0] - end, Effect.POLE
 
 
+def waves_at_breaks(body: Expr) -> set[Expr]:
+    """The sines and the like that make the integrand jump or bend in every period."""
+    waves = sympy.sin, sympy.cos, sympy.tan
+    found = features(body).items() if body.has(*waves) else ()
+    return {call for g, effect in found if effect == Effect.BREAK for call in g.atoms(*waves)}
+
+
 def _is_positive(factor: Expr) -> bool:
     return isinstance(factor, sympy.exp | phi)
 

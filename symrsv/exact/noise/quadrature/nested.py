@@ -20,6 +20,7 @@ from symrsv.core.distributions.kernels import Array
 from symrsv.exact.noise.quadrature.arrays import log_of_product, on_arrays
 from symrsv.exact.noise.quadrature.axes import Axis, Rows, projected
 from symrsv.exact.noise.quadrature.features import features, is_smooth, weight_and_rest
+from symrsv.exact.noise.quadrature.staircases import lattices_in, staircases_in
 from symrsv.exact.noise.symbols import Variable
 
 _CHUNK = 24_000
@@ -100,6 +101,11 @@ class _Nested:
         weights, rest = weight_and_rest(body, variables)
         # Inside an integral, a sum would give it a jump or a peak for every term, and none would be known.
         variables = sorted(variables, key=lambda variable: not _is_free_count(variable, weights))
+        # A staircase's steps are found in its score, once all that its shape reads has a value.
+        staircases = staircases_in(body)
+        scores = {symbol for call in staircases for symbol in call.args[1].free_symbols}
+        if not any(variable.high.free_symbols & scores for variable in variables):
+            variables = sorted(variables, key=lambda variable: variable.symbol in scores)
         symbols = [variable.symbol for variable in variables]
         self.axes: list[Axis] = []
         found, inside = features(body), set[sympy.Basic]()
@@ -107,7 +113,11 @@ class _Nested:
             x = symbols[depth]
             own = [w for w in weights if x in w.free_symbols and not inside & w.free_symbols]
             read = {g: effect for g, effect in found.items() if x in g.free_symbols}
-            self.axes.insert(0, Axis(variables[: depth + 1], own, read))
+            climbed, lines = (
+                [part for part in parts if part.has(x) and not inside & part.free_symbols]
+                for parts in (staircases, lattices_in(body))
+            )
+            self.axes.insert(0, Axis(variables[: depth + 1], own, read, climbed, lines))
             found, inside = projected(found, variables[depth]), inside | {x}
         self._can_skip = [
             not any(x in w.free_symbols and w.free_symbols - set(symbols[: depth + 1]) for w in weights)
@@ -234,7 +244,7 @@ class _Nested:
         inner = np.broadcast_to(errors, values.shape) @ rule.weights
         if not axis.is_plain:  # and so is what lies beyond the coordinate's ends
             ends = np.abs(np.stack([start, stop], axis=1)) == axis.reach
-            inner += (sizes[:, -2:] * ends).sum(axis=1) * 100 / half[:, 0]
+            inner += np.where(ends, sizes[:, -2:] * 100 / half, 0).sum(axis=1)
         return _Result(values @ rule.weights, inner, sizes @ rule.weights), own, has_values
 
     def _sum(self, axis: Axis, outer: list[Array], importance: Array) -> _Result:
