@@ -1,7 +1,7 @@
 """Each call runs on a small input, a large one, and one ten times as large; the size is in the stated unit.
-Calls are timed in CPU time, without building their input. Commands are timed on the clock in a new process,
-as the best of three, and are also given as a ratio to ``python -c "import sympy"``. They use compiled
-bytecode, as an installed package does.
+Each time is the best of three. Calls are timed in CPU time, without building their input. Commands are timed
+on the clock in a new process, with compiled bytecode as in an installed package, and are also given as a
+ratio to ``python -c "import sympy"``.
 """
 
 import os
@@ -132,13 +132,16 @@ def calls(folder):
     ]
 
 
-def time_call(call):
-    start = time.process_time()
-    try:
-        call()
-    except sr.TooLarge:
-        return f"refused in {time.process_time() - start:.2g} s"
-    return f"{1000 * (time.process_time() - start):,.1f} ms"
+def time_call(build, size):
+    times = []
+    for _ in range(3):
+        call, start = build(size), time.process_time()
+        try:
+            call()
+        except sr.TooLarge:
+            return f"refused in {time.process_time() - start:.2g} s"
+        times.append(time.process_time() - start)
+    return f"{1000 * min(times):,.1f} ms"
 
 
 def time_command(*arguments):
@@ -194,7 +197,7 @@ def rows():
             yield row(
                 call,
                 f"{', '.join(f'{size:,}' for size in sizes)} {unit}",
-                [time_call(build(n)) for n in sizes],
+                [time_call(build, n) for n in sizes],
             )
         for command, sizes, cells in commands(Path(name)):
             yield row(command, sizes, cells)
