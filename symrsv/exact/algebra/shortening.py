@@ -73,8 +73,7 @@ class Shortener:
         return self.forms[value]
 
     def _shortest(self, value: Scalar) -> Form:
-        atoms = [factor for factor, _ in factors_in(value)]
-        if len(terms_of(value)) <= MOST_TERMS and any(factor.function is LOG for factor in atoms):
+        if len(terms_of(value)) <= MOST_TERMS and any(f.function is LOG for f, _ in factors_in(value)):
             for split in with_logs_apart, split_logarithms:
                 value = min(value, split(value), key=self.layout.rough_length)
         spellings = [value]
@@ -83,11 +82,10 @@ class Shortener:
         return shortest_of(map(self._searched, dict.fromkeys(spellings)))
 
     def _searched(self, value: Scalar) -> Form:
-        atoms = [factor for factor, _ in factors_in(value)]
         if type(value) is not Poly:
             return self.layout.plain(value)
         # Switches stay multiplied out, so that `coeff` finds each.
-        if any(f.op == "switch" for f in atoms) or (
+        if any(f.op == "switch" for f, _ in factors_in(value)) or (
             len(value.terms) > _LONGEST_CONSTANT and is_constant(value)
         ):
             return _Search(self.layout, 0)(value)

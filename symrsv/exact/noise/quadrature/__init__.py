@@ -13,7 +13,6 @@ from flint import arb
 
 from symrsv.core.precision import working_precision
 from symrsv.exact.noise.quadrature.convergence import has_integral
-from symrsv.exact.noise.quadrature.features import waves_at_breaks
 from symrsv.exact.noise.quadrature.landmarks import Range, is_beyond_the_grid
 from symrsv.exact.noise.quadrature.line import integrate_line
 from symrsv.exact.noise.quadrature.programs import on_balls, suits_balls
@@ -42,7 +41,7 @@ def value_of(mean: Mean, precision: int) -> arb:
         return arb.nan()
     line = None
     if len(variables) == 1 and suits_balls(body, variables[0]):
-        line = sum_series if variables[0].is_discrete else None if waves_at_breaks(body) else integrate_line
+        line = sum_series if variables[0].is_discrete else integrate_line
     if precision <= FIRST_BITS:
         with working_precision(FIRST_BITS):
             if line and is_beyond_the_grid(on_balls(body, variables[0].symbol), Range(variables[0])):

@@ -91,13 +91,12 @@ class Axis:
     def panels(self, outer: Sequence[Array], size: int) -> tuple[Rows, Array, Array]:
         """Intervals of the coordinate that cover each row's range: their rows, starts and ends."""
         cuts = np.broadcast_to(first := self.cuts(outer), (size, first.shape[1]))
-        low, high = cuts[:, :1], cuts[:, -1:]
         steps = [staircase.steps(outer, size) for staircase in self._staircases]
         if self._lattices:
             bulk = self.point(cuts if self.is_plain else cuts[:, [1, -2]], outer)[0]
             steps += [whole_values(line, outer, bulk) for line in self._lattices]
-        for found in (self.coordinate(points, outer) for points in steps):
-            cuts = np.sort(np.hstack([cuts, np.where((found > low) & (found < high), found, high)]), axis=1)
+        for points in steps:
+            cuts = _with_cuts(cuts, self.coordinate(points, outer))
         for g, order, is_optional in self._features:
             if order <= 2:
                 found = self.coordinate(_polynomial_landmarks(g, order, outer, size, is_optional), outer)
@@ -105,7 +104,7 @@ class Axis:
                 continue
             else:
                 found = self._searched_landmarks(g, outer, cuts)
-            cuts = np.sort(np.hstack([cuts, np.where((found > low) & (found < high), found, high)]), axis=1)
+            cuts = _with_cuts(cuts, found)
         rows, places = np.nonzero(cuts[:, 1:] - cuts[:, :-1] > 1e-14 * np.abs(cuts[:, 1:]))
         return rows, cuts[rows, places], cuts[rows, places + 1]
 
@@ -171,6 +170,12 @@ class Axis:
             is_before = np.sign(values(middle, rows)) == sign
             left, right = np.where(is_before, middle, left), np.where(is_before, right, middle)
         return np.hstack([extremes, _by_row(rows, left[:, 0], cuts)])
+
+
+def _with_cuts(cuts: Array, found: Array) -> Array:
+    """Each row's cuts in order, with those ``found`` that lie between its ends."""
+    low, high = cuts[:, :1], cuts[:, -1:]
+    return np.sort(np.hstack([cuts, np.where((found > low) & (found < high), found, high)]), axis=1)
 
 
 def _by_row(rows: Rows, found: Array, cuts: Array) -> Array:

@@ -102,7 +102,7 @@ class _Nested:
         # Inside an integral, a sum would give it a jump or a peak for every term, and none would be known.
         variables = sorted(variables, key=lambda variable: not _is_free_count(variable, weights))
         # A staircase's steps are found in its score, once all that its shape reads has a value.
-        staircases = staircases_in(body)
+        staircases, lattices = staircases_in(body), lattices_in(body)
         scores = {symbol for call in staircases for symbol in call.args[1].free_symbols}
         if not any(variable.high.free_symbols & scores for variable in variables):
             variables = sorted(variables, key=lambda variable: variable.symbol in scores)
@@ -115,7 +115,7 @@ class _Nested:
             read = {g: effect for g, effect in found.items() if x in g.free_symbols}
             climbed, lines = (
                 [part for part in parts if part.has(x) and not inside & part.free_symbols]
-                for parts in (staircases, lattices_in(body))
+                for parts in (staircases, lattices)
             )
             self.axes.insert(0, Axis(variables[: depth + 1], own, read, climbed, lines))
             found, inside = projected(found, variables[depth]), inside | {x}

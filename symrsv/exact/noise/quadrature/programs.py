@@ -15,6 +15,7 @@ from symrsv.core.functions import Definition, of_class
 from symrsv.core.functions.base import Array
 from symrsv.core.functions.logistic import SIGMOID, SOFTPLUS
 from symrsv.core.functions.normal import DENSITY
+from symrsv.exact.noise.quadrature.features import waves_at_breaks
 from symrsv.exact.noise.symbols import DrawQuantile, Variable
 
 Number = TypeVar("Number")
@@ -200,4 +201,4 @@ def suits_balls(body: sympy.Expr, variable: Variable) -> bool:
                 call, sympy.floor | sympy.ceiling | sympy.Mod | sympy.frac
             ):
                 return False
-    return True
+    return variable.is_discrete or not waves_at_breaks(body)

@@ -39,11 +39,17 @@ def lattices_in(body: sympy.Expr) -> list[sympy.Expr]:
 
 def whole_values(line: Callable[..., Array], outer: Sequence[Array], ends: Array) -> Array:
     """Where a linear function is whole, between each row's two ``ends``. Too many are left to the rule."""
-    start, following = (line(*outer, np.array([[at]])) for at in (0.0, 1.0))
-    reached = np.sort(start + (following - start) * ends, axis=1)
+    start, slope = _start_and_slope(line, outer)
+    reached = np.sort(start + slope * ends, axis=1)
     count = np.nan_to_num(np.diff(reached)).max() + 2
     count = count if count < _MOST_WHOLE_VALUES / len(reached) else 0
-    return (np.floor(reached[:, :1]) + np.arange(int(count)) - start) / (following - start)
+    return (np.floor(reached[:, :1]) + np.arange(int(count)) - start) / slope
+
+
+def _start_and_slope(line: Callable[..., Array], outer: Sequence[Array]) -> tuple[Array, Array]:
+    """Of a function that is linear in its last variable, in each row."""
+    start, following = (line(*outer, np.array([[at]])) for at in (0.0, 1.0))
+    return start, following - start
 
 
 def staircases_in(body: sympy.Expr) -> list[DrawQuantile]:
@@ -70,5 +76,5 @@ class Staircase:
             raise StepsUnknown
         below, above = self._standard.array_tails(least + np.arange(count), *shape)
         scores = np.where(below < 0.5, ndtri(below), -ndtri(above))
-        start, following = (self._score(*outer, np.array([[at]])) for at in (0.0, 1.0))
-        return (scores - start) / (following - start)
+        start, slope = _start_and_slope(self._score, outer)
+        return (scores - start) / slope
